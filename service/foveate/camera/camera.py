@@ -1,0 +1,69 @@
+"""The camera: the one holder of the scene."""
+
+import math
+
+import numpy as np
+
+from foveate.arrays import Picture
+from foveate.camera.glimpse import Glimpse
+from foveate.camera.photosites import Photosites
+from foveate.camera.readout import Readout, check_size
+from foveate.errors import OptionError
+from foveate.images import ImageSource, read_scene
+from foveate.ledger import Ledger
+from foveate.options import check_seed
+
+SHAKE_ERROR = 6.0
+"""The grey levels by which one pixel of shake moves a typical sample in a fovea."""
+
+
+class Camera:
+    """Answers readouts with glimpses, and counts every sample in its `ledger`.
+
+    `noise` is the standard deviation of the read noise on each sample, in grey levels. With
+    `shake`, each glimpse after a frame's first is displaced by up to so many pixels on each axis.
+    """
+
+    def __init__(
+        self, image: ImageSource, noise: float = 0.0, shake: int = 0, seed: int = 0
+    ) -> None:
+        if not 0 <= noise <= 64:
+            raise OptionError(f"noise must be 0 to 64 grey levels, got {noise}")
+        if shake not in range(17):
+            raise OptionError(f"shake must be a whole number of pixels from 0 to 16, got {shake}")
+        self.noise, self.shake = noise, int(shake)
+        self.ledger = Ledger()
+        self.frame = 0
+        self._random = np.random.default_rng(check_seed(seed))
+        self._photosites = Photosites(read_scene(image))
+        self._exposed = False
+        self.height, self.width, _ = self._photosites.pixels.shape
+
+    def advance(self, image: ImageSource) -> None:
+        """Move on to the next frame of a video."""
+        scene = read_scene(image)
+        if scene.shape[:2] != (self.height, self.width):
+            raise OptionError(
+                f"frame {self.frame + 1} is {scene.shape[0]}×{scene.shape[1]}, "
+                f"but the frames before it are {self.height}×{self.width}"
+            )
+        self._photosites, self._exposed = Photosites(scene), False
+        self.frame += 1
+
+    def read(self, readout: Readout) -> Glimpse:
+        """Make one exposure."""
+        check_size((readout.height, readout.width), (self.height, self.width))
+        shake = self.shake if self._exposed else 0
+        levels = readout.measure(Photosites(self._displaced()) if shake else self._photosites)
+        if self.noise:
+            levels += self.noise * self._random.standard_normal(levels.shape, np.float32)
+        samples = np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
+        glimpse = Glimpse(readout, samples, self.frame, math.hypot(self.noise, SHAKE_ERROR * shake))
+        self._exposed = True
+        self.ledger.record(readout)
+        return glimpse
+
+    def _displaced(self) -> Picture:
+        down, across = self._random.integers(-self.shake, self.shake + 1, 2)
+        rows, columns = np.arange(self.height) + down, np.arange(self.width) + across
+        return self._photosites.pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip")

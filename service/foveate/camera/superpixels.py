@@ -1,0 +1,163 @@
+"""The superpixel sensor: means of aligned rectangles, as charge-sharing cameras give.
+
+The scene is a grid of square blocks, and each block is read by one of a few patterns or not at
+all, so no two superpixels of a glimpse overlap. Samples come pattern by pattern, then block by
+block in row order, then in the pattern's own order. The geometry in bytes is
+
+    block u8 | patterns u8 | for each: superpixels u8, (top, left, height, width u8)... | zlib(choice)
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.arrays import Levels, Picture, Samples
+from foveate.camera.patterns import BLOCKS, CELL, Pattern, Superpixel, cells, footprints
+from foveate.camera.photosites import Photosites
+from foveate.camera.readout import Readout
+from foveate.errors import ReadoutError
+
+MAX_PATTERNS = 15
+
+
+class Group(NamedTuple):
+    """The blocks that share a pattern, and where their samples lie in the glimpse."""
+
+    pattern: Pattern
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    span: slice
+
+
+@dataclass(frozen=True, eq=False)
+class Superpixels(Readout):
+    """`choice` holds, for each block of the padded scene, 0 for no read or n for pattern n − 1."""
+
+    sensor = "superpixel"
+    block: int
+    patterns: tuple[Pattern, ...]
+    choice: NDArray[np.uint8]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        shape = grid(self.height, self.width, self.block)
+        if self.choice.shape != shape or self.choice.dtype != np.uint8:
+            raise ReadoutError(
+                f"expected a uint8 choice of shape {shape}, got {self.choice.dtype} {self.choice.shape}"
+            )
+        if not self.choice.max() <= len(self.patterns) <= MAX_PATTERNS:
+            raise ReadoutError(
+                f"the choice names pattern {self.choice.max()} of {len(self.patterns)}; "
+                f"a readout holds at most {MAX_PATTERNS}"
+            )
+        for pattern in self.patterns:
+            footprints(pattern, self.block)
+
+    @cached_property
+    def _blocks(self) -> list[int]:
+        return [np.count_nonzero(self.choice == n + 1) for n in range(len(self.patterns))]
+
+    @cached_property
+    def count(self) -> int:
+        return sum(
+            int(n) * len(pattern) for n, pattern in zip(self._blocks, self.patterns, strict=True)
+        )
+
+    def groups(self, most: int = 16384) -> Iterator[Group]:
+        """The blocks that are read, in sample order, at most so many at a time to bound memory."""
+        start = 0
+        for n, pattern in enumerate(self.patterns):
+            chosen = np.flatnonzero(self.choice == n + 1)
+            for first in range(0, len(chosen), most):
+                rows, columns = np.divmod(chosen[first : first + most], self.choice.shape[1])
+                span = slice(start, start := start + len(rows) * len(pattern))
+                yield Group(pattern, rows, columns, span)
+
+    def measure(self, photosites: Photosites) -> Levels:
+        table = photosites.prepared(_summed_areas)
+        stride = table.shape[1]
+        levels = np.empty((self.count, 3), np.float32)
+        for pattern, rows, columns, span in self.groups():
+            corners, shares = _corners(pattern, stride)
+            at = table.take(((rows * stride + columns) * self.block)[:, None] + corners)
+            sums = (at[0] - at[1] - at[2] + at[3]).view(np.uint16).reshape(len(rows), -1)
+            levels[span] = (sums * shares).reshape(-1, 4)[:, :3]
+        return levels
+
+    def draw(self, samples: Samples) -> Picture:
+        down, across = self.choice.shape
+        blocks = np.zeros((down, self.block, across, self.block, 3), np.uint8)
+        for pattern, rows, columns, span in self.groups():
+            colours = samples[span].reshape(len(rows), len(pattern), 1, 1, 3)
+            for n, (top, left, height, width) in enumerate(pattern):
+                blocks[rows, top : top + height, columns, left : left + width] = colours[:, n]
+        return blocks.reshape(down * self.block, -1, 3)[: self.height, : self.width]
+
+    def _pack(self) -> bytes:
+        table = [self.block, len(self.patterns)]
+        for pattern in self.patterns:
+            table += [len(pattern), *(number for superpixel in pattern for number in superpixel)]
+        deflate = zlib.compressobj(strategy=zlib.Z_RLE)
+        return bytes(table) + deflate.compress(self.choice.tobytes()) + deflate.flush()
+
+    @classmethod
+    def _unpack(cls, height: int, width: int, geometry: bytes) -> Self:
+        block, count = struct.unpack_from("BB", geometry)
+        patterns, at = [], 2
+        for _ in range(count):
+            (size,) = struct.unpack_from("B", geometry, at)
+            fields = struct.iter_unpack("4B", geometry[at + 1 : (at := at + 1 + 4 * size)])
+            patterns.append(tuple(map(Superpixel._make, fields)))
+        shape = grid(height, width, block)
+        inflate = zlib.decompressobj()
+        try:
+            choice = inflate.decompress(geometry[at:], shape[0] * shape[1] + 1)
+        except zlib.error as error:
+            raise ReadoutError(f"the readout's choice of patterns is malformed: {error}") from error
+        if len(choice) != shape[0] * shape[1] or not inflate.eof or inflate.unused_data:
+            raise ReadoutError(
+                f"the readout's choice must hold exactly {shape[0]}×{shape[1]} blocks"
+            )
+        return cls(
+            height, width, block, tuple(patterns), np.frombuffer(choice, np.uint8).reshape(shape)
+        )
+
+
+def grid(height: int, width: int, block: int = CELL) -> tuple[int, int]:
+    """The rows and columns of blocks in a scene that is padded to whole cells."""
+    if block not in BLOCKS:
+        raise ReadoutError(f"a block's side must be one of {BLOCKS}, got {block}")
+    return cells(height) * CELL // block, cells(width) * CELL // block
+
+
+def _summed_areas(pixels: Picture) -> NDArray[np.uint64]:
+    """The summed-area table, with red, green and blue in 16-bit lanes of one integer.
+
+    Lanes overflow into each other, but the carries cancel in a rectangle's four-corner sum,
+    which is exact so long as the rectangle's own sums fit: a cell's do.
+    """
+    height, width, _ = pixels.shape
+    lanes = np.zeros((cells(height) * CELL + 1, cells(width) * CELL + 1, 4), np.uint16)
+    for colour in range(3):
+        lanes[1 : height + 1, 1 : width + 1, colour] = pixels[..., colour]
+    table = lanes.view(np.uint64)[..., 0]
+    table[height + 1 :] = table[height]
+    table[:, width + 1 :] = table[:, width, None]
+    table.cumsum(1, out=table)
+    for above, row in zip(table, table[1:], strict=False):  # cumsum(0) would stride through memory
+        row += above
+    return table
+
+
+@lru_cache(maxsize=256)
+def _corners(pattern: Pattern, stride: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """Each superpixel's four corners as offsets into the table, and 1 ÷ its area for each lane."""
+    top, left, height, width = np.array(pattern).T
+    corners = [y * stride + x for y in (top, top + height) for x in (left, left + width)]
+    return np.array(corners)[:, None], np.repeat(1 / (height * width), 4).astype(np.float32)

@@ -1,0 +1,131 @@
+"""`foveate evaluate`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from foveate import files
+from foveate.cli import flags
+from foveate.cli.output import complain, progress, protect
+from foveate.errors import OptionError
+from foveate.extras import needs
+from foveate.images.folders import find_images
+from foveate.images.framing import MAX_SIZE
+from foveate.observer.models import as_models
+from foveate.observer.runtime import CPU
+
+Colour = tuple[float, float, float]
+PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def evaluate(
+    folder: Annotated[
+        Path, Argument(help="Images: with a labels.csv, a sub-folder a class, or no labels.")
+    ],
+    classifier: Annotated[str, Option(help="A timm name or an ONNX file.")],
+    budgets: Annotated[
+        list[str], Option("--budgets", "--budget", help="Shares of the pixels, between commas.")
+    ] = ["0.1"],  # noqa: B006
+    presets: Annotated[
+        list[str],
+        Option(
+            "--presets", "--preset", help="Presets, between commas. uniform is always measured."
+        ),
+    ] = ["default"],  # noqa: B006
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Also write the JSON here.")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(help="Draw accuracy against pixels: .png, .svg or .pdf.")
+    ] = None,
+    limit: Annotated[
+        int | None, Option(min=1, help="Use so many images, spread over the folder.")
+    ] = None,
+    unlabelled: Annotated[
+        bool,
+        Option("--unlabelled", help="Ignore labels, and measure agreement with the originals."),
+    ] = False,
+    classes: Annotated[
+        Path | None, Option(help="The classifier's class names, one a line.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(min=1, max=MAX_SIZE, help="The classifier's input side.")
+    ] = None,
+    mean: Annotated[
+        Colour | None, Option(help="The classifier's mean, on a scale of 0 to 1.")
+    ] = None,
+    std: Annotated[
+        Colour | None, Option(help="The classifier's standard deviation, likewise.")
+    ] = None,
+    half: Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")] = False,
+    seed: flags.Seed = 0,
+    noise: flags.Noise = 0,
+    shake: flags.Shake = 0,
+    models: flags.ModelFolder = None,
+    provider: flags.Provider = CPU,
+    as_json: flags.Json = False,
+) -> None:
+    """Measure what foveation costs a classifier, beside the evenly binned camera."""
+    from rich.console import Console
+
+    from foveate import evaluation
+    from foveate.evaluation.labels import read_class_names
+
+    shares = _numbers(_split(budgets))
+    read = [
+        *find_images(folder),
+        *folder.glob("*.[cC][sS][vV]"),
+        Path(classifier),
+        *filter(None, [classes]),
+    ]
+    protect(read, filter(None, (output, plot)))
+    if plot:
+        _check_plot(plot)
+    judge = evaluation.load_classifier(classifier, size, mean, std, half)
+    report = evaluation.evaluate(
+        folder,
+        replace(judge, classes=read_class_names(classes)) if classes else judge,
+        shares,
+        _split(presets),
+        seed=seed,
+        models=as_models(models, provider).checked(),
+        noise=noise,
+        shake=shake,
+        limit=limit,
+        unlabelled=unlabelled,
+        mapper=lambda work, batches: progress(map(work, batches), "Evaluating", len(batches)),
+    )
+    if as_json:
+        typer.echo(report.to_json())
+    else:
+        Console(width=max(Console().width, 90)).print(report.table())
+    if output:
+        files.write(output, report.to_json())
+    if plot:
+        report.plot(plot)
+    for failure in report.failures:
+        complain(failure)
+    if report.failures:
+        raise typer.Exit(1)
+
+
+def _split(values: list[str]) -> list[str]:
+    return " ".join(values).replace(",", " ").split()
+
+
+def _numbers(words: list[str]) -> list[float]:
+    try:
+        return [float(word) for word in words]
+    except ValueError as error:
+        raise OptionError(f"budgets must be numbers, such as 0.05,0.1: {error}") from error
+
+
+def _check_plot(path: Path) -> None:
+    """Fail before the long run, not after it."""
+    if path.suffix.lower() not in PLOT_SUFFIXES:
+        raise OptionError(f"cannot draw {path}; expected one of {', '.join(PLOT_SUFFIXES)}")
+    with needs("train", "A plot"):
+        import matplotlib  # noqa: F401

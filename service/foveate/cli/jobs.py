@@ -1,0 +1,61 @@
+"""Which input is written to which output."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foveate.errors import OptionError
+from foveate.images.folders import find_images
+from foveate.images.writer import SUFFIXES
+
+FOLDER = Path("foveated")
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    target: Path
+
+    @property
+    def panel(self) -> Path:
+        return self.target.with_suffix(".panel.png")
+
+
+def plan_jobs(inputs: Sequence[Path], output: Path | None) -> list[Job]:
+    """One file goes to `output`, if that names a file. All else goes into it as a folder."""
+    output = output or FOLDER
+    if output.suffix and not output.is_dir():
+        one_file = len(inputs) == 1 and not inputs[0].is_dir()
+        if one_file and output.suffix.lower() in SUFFIXES:
+            return [Job(inputs[0], output)]
+        if one_file:
+            raise OptionError(
+                f"cannot write {output}; expected a folder or one of {', '.join(SUFFIXES)}"
+            )
+        if output.suffix.lower() in SUFFIXES:
+            raise OptionError(
+                f"{output} names one file, but there are several inputs; name a folder"
+            )
+
+    names = {}
+    for source in inputs:
+        if not source.is_dir():
+            names[source] = Path(source.name)
+            continue
+        # A second run must not take the first one's results as input.
+        nested = source.resolve() in output.resolve().parents
+        under = Path(source.resolve().name) if len(inputs) > 1 else Path()
+        for path in find_images(source):
+            if not (nested and path.resolve().is_relative_to(output.resolve())):
+                names[path] = under / path.relative_to(source)
+
+    # cat.jpg and cat.webp would both be cat.png, so those keep their suffixes.
+    uses = Counter(name.with_suffix("") for name in names.values())
+    return [
+        Job(
+            source,
+            output / f"{name if uses[name.with_suffix('')] > 1 else name.with_suffix('')}.png",
+        )
+        for source, name in names.items()
+    ]

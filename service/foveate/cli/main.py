@@ -1,0 +1,39 @@
+"""The `foveate` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import foveate
+from foveate.cli import evaluate, reconstruct, serve, train
+from foveate.cli.output import complain
+from foveate.errors import FoveateError, OptionError
+
+app = typer.Typer(
+    help=foveate.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+for command in (serve.serve, reconstruct.reconstruct, evaluate.evaluate, train.train):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(foveate.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None: ...
+
+
+def main() -> None:
+    try:
+        app()
+    except (FoveateError, OSError) as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, OptionError) else 1)

@@ -1,0 +1,43 @@
+"""What commands print. Results go to standard output; progress and errors to standard error."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import typer
+
+from foveate.errors import OptionError
+
+T = TypeVar("T")
+
+
+def complain(message: str) -> None:
+    typer.echo(f"error: {message}", err=True)
+
+
+def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    """The items, behind a progress bar where standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return track(
+        items, description, total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse outputs that would overwrite an input, or each other."""
+
+    def identity(path: Path) -> object:
+        return (
+            (status.st_dev, status.st_ino)
+            if path.exists() and (status := path.stat())
+            else path.resolve()
+        )
+
+    taken = {identity(path): f"the input {path}" for path in inputs}
+    for path in outputs:
+        if (key := identity(path)) in taken:
+            raise OptionError(f"writing {path} would overwrite {taken[key]}; choose another output")
+        taken[key] = "another result"

@@ -1,0 +1,117 @@
+"""An evaluation's figures, as values, a table, JSON and a plot."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from rich.table import Table
+from rich.text import Text
+
+from foveate import files
+from foveate.evaluation.fidelity import psnr
+from foveate.evaluation.statistics import Estimate, estimate, pixel_saving, ratio, resampled
+from foveate.evaluation.trials import FrontEnd, Trial
+from foveate.extras import needs
+
+BASELINE, ORIGINAL = "uniform", "original"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One front end. PSNR is that of the mean squared error over all images; None is undefined."""
+
+    preset: str
+    budget: float
+    share: float
+    glimpses: float
+    top1: Estimate | None
+    kept: Estimate | None
+    psnr: float | None
+    ssim: float | None
+    pixel_saving: Estimate | None
+
+
+@dataclass(frozen=True)
+class Report:
+    """Where `labelled` is false, `top1` is agreement with the classifier's answer on the original."""
+
+    classifier: str
+    images: int
+    labelled: bool
+    rows: list[Row]
+    failures: list[str]
+
+    @property
+    def measure(self) -> str:
+        return "top-1" if self.labelled else "agreement"
+
+    def row(self, preset: str, budget: float = 1.0) -> Row:
+        return {(row.preset, row.budget): row for row in self.rows}[preset, budget]
+
+    def to_json(self) -> str:
+        return json.dumps({"version": 1, **asdict(self)}, indent=2)
+
+    def table(self) -> Table:
+        table = Table(
+            *("preset", "pixels", f"{self.measure} %", "kept %", "PSNR", "SSIM", "pixel saving"),
+            title=Text(f"{self.classifier} on {self.images} images, with 95% intervals"),
+            box=None,
+            pad_edge=False,
+        )
+        for row in self.rows:
+            table.add_row(
+                row.preset,
+                f"{row.share:.1%}",
+                interval(row.top1, 100),
+                interval(row.kept, 100),
+                "" if row.psnr is None else f"{row.psnr:.1f}",
+                "" if row.ssim is None else f"{row.ssim:.3f}",
+                interval(row.pixel_saving),
+            )
+        return table
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw accuracy against pixels read, in the format of the path's suffix."""
+        with needs("train", "A plot"):
+            from foveate.evaluation.plots import accuracy_figure
+        with files.replacing(Path(path)) as draft:
+            accuracy_figure([self]).savefig(draft, dpi=150)
+
+
+def interval(figure: Estimate | None, scale: float = 1) -> str:
+    if figure is None:
+        return ""
+    return f"{figure.value * scale:.1f} ({figure.low * scale:.1f}–{figure.high * scale:.1f})"
+
+
+def summarise(trials: Mapping[FrontEnd | None, Sequence[Trial]], seed: int = 0) -> list[Row]:
+    hits = [np.array([trial.hit for trial in series]) for series in trials.values()]
+    top1 = dict(zip(trials, resampled(hits, seed), strict=True))
+    share = {key: fmean(trial.share for trial in series) for key, series in trials.items()}
+    rival = [(share[key], top1[key]) for key in trials if key is None or key.preset == BASELINE]
+
+    def row(key: FrontEnd | None) -> Row:
+        series = trials[key]
+        ours = key is not None and key.preset != BASELINE
+        return Row(
+            key.preset if key else ORIGINAL,
+            key.budget if key else 1.0,
+            share[key],
+            fmean(trial.glimpses for trial in series),
+            estimate(top1[key]),
+            estimate(ratio(top1[key], top1[None])),
+            _finite(psnr(fmean(trial.mse for trial in series))),
+            _finite(fmean(trial.ssim for trial in series)),
+            estimate(pixel_saving(share[key], top1[key], rival)) if ours else None,
+        )
+
+    return [row(key) for key in trials]
+
+
+def _finite(figure: float) -> float | None:
+    return figure if math.isfinite(figure) else None

@@ -1,0 +1,89 @@
+"""Evaluating a classifier over budgets and presets."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from foveate.errors import ImageError, OptionError
+from foveate.evaluation.classifiers import ClassifierSource, load_classifier
+from foveate.evaluation.labels import Example, find_examples
+from foveate.evaluation.report import BASELINE, Report, summarise
+from foveate.evaluation.trials import FrontEnd, Rig, Trial, Trials, run_trials
+from foveate.images.folders import find_images
+from foveate.observer.models import ModelSource
+from foveate.observer.policies import Policy
+from foveate.observer.presets import find_preset
+from foveate.options import check_budget, check_seed
+
+BATCH = 8
+BASELINE_BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.3, 0.41, 0.6)
+"""Where the evenly binned camera is also measured, to find the pixels that it needs to match us."""
+
+Mapper: TypeAlias = Callable[
+    [Callable[[Sequence[Example]], Trials], Sequence[Sequence[Example]]], Iterable[Trials]
+]
+"""Runs the work on each batch, and gives the results in order, as `map` does."""
+
+
+def evaluate(
+    folder: str | os.PathLike[str],
+    classifier: ClassifierSource,
+    budgets: Sequence[float] = (0.1,),
+    presets: Sequence[str] = ("default",),
+    *,
+    seed: int = 0,
+    models: ModelSource = None,
+    policy: Policy | None = None,
+    noise: float = 0.0,
+    shake: int = 0,
+    limit: int | None = None,
+    unlabelled: bool = False,
+    mapper: Mapper = map,
+) -> Report:
+    """Measure a classifier on a folder's originals, and behind each preset at each budget.
+
+    The evenly binned camera is always measured too. `limit` takes so many images, spread evenly
+    over the folder. Without labels, or with `unlabelled`, top-1 is agreement with the original.
+    """
+    front_ends = _front_ends(budgets, presets)
+    rig = Rig(check_seed(seed), models, policy, noise, shake)
+    if limit is not None and limit < 1:
+        raise OptionError(f"limit must be 1 or more, got {limit}")
+    judge = load_classifier(classifier)
+    examples = (
+        [Example(path) for path in find_images(Path(folder))]
+        if unlabelled
+        else find_examples(Path(folder), judge.classes)
+    )
+    if limit and limit < len(examples):
+        examples = [examples[n * len(examples) // limit] for n in range(limit)]
+
+    trials: dict[FrontEnd | None, list[Trial]] = defaultdict(list)
+    failures: list[str] = []
+    batches = [examples[n : n + BATCH] for n in range(0, len(examples), BATCH)]
+    for done in mapper(
+        partial(run_trials, classifier=judge, front_ends=front_ends, rig=rig), batches
+    ):
+        failures += done.failures
+        for front_end, batch in done.by_front_end.items():
+            trials[front_end] += batch
+    if not trials:
+        raise ImageError(f"no image in {folder} could be read; the first: {failures[0]}")
+    labelled = examples[0].label is not None
+    return Report(judge.name, len(trials[None]), labelled, summarise(trials, seed), failures)
+
+
+def _front_ends(budgets: Sequence[float], presets: Sequence[str]) -> list[FrontEnd]:
+    if not (budgets and presets):
+        raise OptionError("expected at least one budget and one preset")
+    for preset in presets:
+        find_preset(preset)
+    asked = sorted(set(map(check_budget, budgets)))
+    ours = [
+        FrontEnd(p, budget) for p in dict.fromkeys(presets) if p != BASELINE for budget in asked
+    ]
+    extra = [budget for budget in BASELINE_BUDGETS if ours and budget >= asked[0] / 2]
+    return ours + [FrontEnd(BASELINE, budget) for budget in sorted({*asked, *extra})]

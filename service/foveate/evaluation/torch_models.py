@@ -1,0 +1,72 @@
+"""Classifiers from timm and torch."""
+
+from typing import Any
+
+import timm
+import timm.data
+import torch
+from torch import nn
+
+from foveate.errors import ModelError
+from foveate.evaluation.classifiers import (
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    Classifier,
+    Colour,
+    Pictures,
+    normalised,
+)
+
+
+def pretrained(name: str) -> Any:
+    """A timm model with its weights, frozen and channels-last."""
+    try:
+        model = timm.create_model(name, pretrained=True)
+    except Exception as error:  # timm, the hub and the network each raise their own
+        raise ModelError(
+            f"cannot load {name!r} as a timm model or an .onnx file: {error}"
+        ) from error
+    return model.eval().requires_grad_(False).to(memory_format=torch.channels_last)
+
+
+def from_torch(
+    source: Any, size: int | None, mean: Colour | None, std: Colour | None, half: bool
+) -> Classifier:
+    """A timm name, or a module that takes normalised N×3×H×W."""
+    model: nn.Module = (
+        pretrained(source).to("cuda" if torch.cuda.is_available() else "cpu")
+        if isinstance(source, str)
+        else source.eval()
+    )
+    config = getattr(model, "pretrained_cfg", {})
+    device = next(model.parameters(), torch.empty(0)).device
+    mean, std = mean or config.get("mean", IMAGENET_MEAN), std or config.get("std", IMAGENET_STD)
+
+    def predict(pictures: Pictures) -> torch.Tensor:
+        batch = torch.from_numpy(normalised(pictures, mean, std)).to(device).permute(0, 3, 1, 2)
+        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
+            scores: torch.Tensor = model(batch)
+        return scores.float()
+
+    return Classifier(
+        predict,
+        source if isinstance(source, str) else type(source).__name__,
+        size or config.get("input_size", (Classifier.size,))[-1],
+        config.get("crop_pct", Classifier.crop),
+        config.get("interpolation", Classifier.resampling),
+        _classes(model, config),
+    )
+
+
+def _classes(model: nn.Module, config: dict[str, Any]) -> list[list[str]]:
+    """Each output's names: the model's own, or ImageNet's words and WordNet id."""
+    if names := config.get("label_names"):
+        return [[name] for name in names]
+    if not (config and (subset := timm.data.infer_imagenet_subset(model))):
+        return []
+    info = timm.data.ImageNetInfo(subset)
+    words = map(info.label_name_to_description, info.label_names())
+    return [
+        [*text.split(", "), text, wnid]
+        for text, wnid in zip(words, info.label_names(), strict=True)
+    ]

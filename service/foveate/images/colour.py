@@ -1,0 +1,62 @@
+"""From any Pillow mode, colour profile and transparency to 8-bit sRGB on white."""
+
+import io
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.images.tensors import from_array, to_bytes
+
+if TYPE_CHECKING:
+    from PIL import ImageCms
+
+_KEY_SCALES = {"L;2": 85, "L;4": 17}
+
+
+def to_srgb(image: Image.Image, raw_mode: Any = None) -> Picture:
+    """May change `image`. `raw_mode` is Pillow's name for how a PNG stores its pixels."""
+    if image.mode == "F":
+        return from_array(np.asarray(image))
+    profile, key = image.info.get("icc_profile"), image.info.get("transparency")
+    if image.mode.startswith("I"):
+        deep = np.asarray(image)
+        grey = to_bytes(deep.clip(0, 65535).astype(np.uint16))
+        opacity = [] if key is None else [to_bytes(deep != key)]
+        image = Image.merge("LA" if opacity else "L", [*map(Image.fromarray, (grey, *opacity))])
+    elif key is not None and raw_mode == "RGB;16B":
+        image.info["transparency"] = tuple(channel >> 8 for channel in key)
+    elif key is not None and raw_mode in _KEY_SCALES:
+        image.info["transparency"] = key * _KEY_SCALES[raw_mode]
+
+    mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
+    alpha = None
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = image.getchannel("A")
+    if profile and (transform := _transform(profile, mode)):
+        image = transform.apply(image.convert(mode))
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if alpha:
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+    return np.asarray(image)
+
+
+@lru_cache(maxsize=8)
+def _transform(profile: bytes, mode: str) -> "ImageCms.ImageCmsTransform | None":
+    """None for sRGB itself, and for a profile that is broken or of another mode, as in browsers."""
+    from PIL import ImageCms
+
+    try:
+        source = ImageCms.getOpenProfile(io.BytesIO(profile))
+        if (source.profile.profile_description or "").startswith("sRGB"):
+            return None
+        shared = ImageCms.Flags.NOCACHE  # the cache of the last pixel is not safe across threads
+        return ImageCms.buildTransform(
+            source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=shared
+        )
+    except ImageCms.PyCMSError:
+        return None

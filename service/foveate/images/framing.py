@@ -1,0 +1,36 @@
+"""Resizing and cropping a scene as a classifier would, before the camera sees it."""
+
+import numpy as np
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.errors import OptionError
+
+MAX_SIZE = 4096
+
+
+def check_frame_size(size: int) -> int:
+    if size not in range(1, MAX_SIZE + 1):
+        raise OptionError(f"size must be 1 to {MAX_SIZE} pixels, got {size}")
+    return size
+
+
+def frame(scene: Picture, size: int, crop: float = 0.875, resampling: str = "bilinear") -> Picture:
+    """Resize the short side to `size` ÷ `crop`, and keep the central `size` × `size` pixels.
+
+    A scene that already has that size is taken as framed, and is left alone.
+    """
+    height, width, _ = scene.shape
+    if height == width == check_frame_size(size):
+        return scene
+
+    def kept(side: int) -> tuple[float, float]:
+        resized = int(size / crop) * side // min(height, width)
+        start = round((resized - size) / 2)
+        return start * side / resized, (start + size) * side / resized
+
+    (top, bottom), (left, right) = kept(height), kept(width)
+    method = Image.Resampling[resampling.upper()]
+    return np.asarray(
+        Image.fromarray(scene).resize((size, size), method, (left, top, right, bottom))
+    )

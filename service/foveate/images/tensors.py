@@ -1,0 +1,77 @@
+"""Arrays and tensors as scenes. Torch is never imported: a tensor is known by its methods."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.errors import ImageError
+
+CHANNELS = (1, 3, 4)
+_SLACK = 0.5 / 255
+"""Resizing in floating point strays this little past 0..1."""
+
+
+def is_tensor(source: object) -> bool:
+    return hasattr(source, "detach")
+
+
+def channels_first(shape: tuple[int, ...], tensor: bool) -> bool:
+    """Where a shape reads both ways, a tensor is C×H×W and an array H×W×C."""
+    return len(shape) == 3 and shape[0] in CHANNELS and (tensor or shape[2] not in CHANNELS)
+
+
+def from_array(source: Any) -> Picture:
+    if tensor := is_tensor(source):
+        source = source.detach().cpu()
+        source = (source.float() if source.is_floating_point() else source).numpy()
+    if not hasattr(source, "__array__"):
+        raise ImageError(
+            f"not an image: expected a path, bytes, a PIL image or an array, got {type(source).__name__}"
+        )
+    array = np.asarray(source)
+    if not array.size:
+        raise ImageError(f"the image is empty: its shape is {array.shape}")
+    if channels_first(array.shape, tensor):
+        array = np.moveaxis(array, 0, -1)
+    elif array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or array.shape[2] not in CHANNELS:
+        raise ImageError(
+            f"expected an array of H×W, H×W×C or C×H×W with 1, 3 or 4 channels, got {array.shape}"
+        )
+    array = to_bytes(array)
+    if array.shape[2] == 4:
+        layer = Image.fromarray(array)
+        return np.asarray(
+            Image.composite(layer.convert("RGB"), Image.new("RGB", layer.size, "white"), layer)
+        )
+    return array.repeat(3, 2) if array.shape[2] == 1 else array
+
+
+def to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """Scale the full range of the array's type to 0..255."""
+    match array.dtype.kind, array.dtype.itemsize:
+        case "u", 1:
+            return array
+        case "u", 2:
+            return ((array.astype(np.uint32) + 128) // 257).astype(np.uint8)
+        case "b", _:
+            return np.where(array, np.uint8(255), np.uint8(0))
+        case "f", _:
+            low, high = array.min(), array.max()
+            if not (low >= -_SLACK and high <= 1 + _SLACK):
+                found = "NaN" if np.isnan(low) else f"values from {low:.3g} to {high:.3g}"
+                raise ImageError(
+                    f"a float image must lie in 0..1, but this one holds {found}. If it is already "
+                    "normalised, put foveate after the resize and crop and before the normalisation"
+                )
+            levels: NDArray[np.uint8] = (
+                np.rint(array * np.float32(255)).clip(0, 255).astype(np.uint8)
+            )
+            return levels
+    raise ImageError(
+        f"expected an array of uint8, uint16, bool or float in 0..1, got {array.dtype}"
+    )

@@ -1,0 +1,34 @@
+"""Pictures as files. They are written from pixels alone, so no input's metadata reaches them."""
+
+import io
+import zlib
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.errors import OptionError
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {
+        "compress_level": 1,
+        "compress_type": zlib.Z_RLE,
+    },  # the default outlasts the whole loop
+    "jpeg": {"quality": 95, "subsampling": 0},
+    "webp": {"lossless": True, "method": 0, "quality": 0},
+}
+_MAX_SIDES = {"jpeg": 65500, "webp": 16383}
+SUFFIXES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp", ".npy": "npy"}
+
+
+def encode(picture: Picture, kind: str = "png") -> bytes:
+    """The picture as png, jpeg, webp or npy. Only jpeg loses anything."""
+    if kind in _MAX_SIDES and max(picture.shape) > _MAX_SIDES[kind]:
+        raise OptionError(f"{kind} holds at most {_MAX_SIDES[kind]} pixels a side; use png")
+    file = io.BytesIO()
+    if kind == "npy":
+        np.save(file, picture)
+    else:
+        Image.fromarray(picture).save(file, kind, **_OPTIONS[kind])
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""Samples in, picture and next readout out. Nothing here can reach a scene."""

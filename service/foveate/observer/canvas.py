@@ -1,0 +1,113 @@
+"""The canvas: what superpixel glimpses have shown of a scene, and how finely.
+
+Nothing is read that can be derived. A block's mean is known, so the mean of its left half also
+gives its right half, and three of its quarters give the fourth. Derived values amplify the
+samples' error, so each pattern is absorbed by a Kalman update,
+
+    canvas += K · (samples − H · canvas),    K = C·Hᵀ (H·C·Hᵀ + σ²I)⁻¹,
+
+where H averages the canvas over each superpixel, σ is the samples' noise, and C is the prior
+covariance of the block: the error of its mean, and unknown detail round that mean. Without
+noise this is plain derivation; with noise it trusts a difference of samples less.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.arrays import Mask, Planes, Samples
+from foveate.camera.patterns import BLOCKS, CELL, Pattern, footprints
+from foveate.camera.superpixels import Superpixels, grid
+from foveate.observer.pyramid import grow
+
+ACROSS, DOWN, DIAGONAL, NOISE = range(4)
+
+Depth: TypeAlias = NDArray[np.uint8]
+"""4 × rows × columns at bin 2. For the ACROSS, DOWN and DIAGONAL details, at how many of the
+three block sizes they have been read; and the NOISE of the samples there, in grey levels."""
+
+ROUNDING_VARIANCE = 1 / 12
+DETAIL_VARIANCE = 400.0
+AMPLIFICATION = 5.0
+"""How much one level of derivation multiplies the variance of a mean's error."""
+
+
+class Canvas:
+    """Mean colours on a grid of side `bin`, which is as fine as the finest superpixel so far."""
+
+    def __init__(self, height: int, width: int) -> None:
+        self.height, self.width = height, width
+        self.bin = CELL
+        self.means: Planes = np.full((3, *grid(height, width)), 128, np.float32)
+        self.depth: Depth = np.zeros((4, *grid(height, width, 2)), np.uint8)
+        self.first_bin: int | None = None
+        """The coarsest bin of the first glimpse, from which all derivation starts."""
+
+    def absorb(self, readout: Superpixels, samples: Samples, noise: float = 0.0) -> None:
+        sides = [side for pattern in readout.patterns for part in pattern for side in part[2:]]
+        self.first_bin = self.first_bin or max(sides, default=None)
+        if (finest := min([self.bin, *sides])) < self.bin:
+            self.means, self.bin = grow(self.means, self.bin // finest), finest
+        derived = max(BLOCKS.index(readout.block) - _levels(self.first_bin or CELL), 0)
+        flat, stride = self.means.reshape(3, -1), self.means.shape[2]
+        side = readout.block // self.bin
+        within = (np.arange(side)[:, None] * stride + np.arange(side)).reshape(-1, 1)
+        for pattern, rows, columns, span in readout.groups():
+            update = _update(pattern, readout.block, self.bin, derived, noise)
+            at = within + (rows * stride + columns) * side
+            read = samples[span].reshape(len(rows), -1, 3).T.astype(np.float32, "C")
+            after = update.keep @ flat.take(at, 1) + update.gain @ read
+            for plane, values in zip(flat, after, strict=True):
+                plane[at] = values
+        self._deepen(readout, noise)
+
+    def at(self, side: int) -> Planes:
+        """The mean colours on a grid of this side."""
+        if side <= self.bin:
+            return grow(self.means, self.bin // side)
+        n = side // self.bin
+        parts = (self.means[:, y::n, x::n] for y in range(n) for x in range(n))
+        return sum(parts, np.zeros((), np.float32)) / np.float32(n * n)
+
+    def quartered(self, block: int) -> Mask:
+        """The blocks of this side whose four quarters are all known."""
+        step = block // 2
+        return self.depth[DIAGONAL, ::step, ::step] > BLOCKS.index(block)
+
+    def _deepen(self, readout: Superpixels, noise: float) -> None:
+        table = np.zeros((4, len(readout.patterns) + 1), np.uint8)
+        for n, pattern in enumerate(readout.patterns, 1):
+            across = _levels(min(part.width for part in pattern))
+            down = _levels(min(part.height for part in pattern))
+            table[:, n] = across, down, min(across, down), round(noise)
+        np.maximum(self.depth, grow(table.take(readout.choice, 1), readout.block // 2), self.depth)
+
+
+def _levels(side: int) -> int:
+    """How many times a cell is halved to reach this side."""
+    return (CELL // side).bit_length() - 1
+
+
+class _Update(NamedTuple):
+    """The Kalman update as `keep · canvas + gain · samples`, where keep = I − K·H."""
+
+    keep: NDArray[np.float32]
+    gain: NDArray[np.float32]
+
+
+@lru_cache(maxsize=256)
+def _update(pattern: Pattern, block: int, side: int, derived: int, noise: float) -> _Update:
+    covered = footprints(pattern, block)[:, ::side, ::side].reshape(len(pattern), -1)
+    averaging = covered / covered.sum(1, keepdims=True)
+    size = covered.shape[1]
+    if covered.any(0).all():  # the whole block is read, so nothing is derived
+        gain = covered.T.astype(float)
+    else:
+        variance = ROUNDING_VARIANCE + noise**2
+        detail = DETAIL_VARIANCE * size / 4 * (np.eye(size) - 1 / size)
+        prior = variance * AMPLIFICATION**derived + detail
+        surprise = averaging @ prior @ averaging.T + variance * np.eye(len(pattern))
+        gain = prior @ averaging.T @ np.linalg.inv(surprise)
+    return _Update((np.eye(size) - gain @ averaging).astype(np.float32), gain.astype(np.float32))

@@ -1,0 +1,67 @@
+"""The observer: a state machine that asks for readouts and is shown glimpses."""
+
+from collections.abc import Iterator
+
+from foveate.arrays import Picture
+from foveate.camera.fovea import Fovea
+from foveate.camera.glimpse import Glimpse
+from foveate.camera.readout import Readout, check_size
+from foveate.observer.gaze import Brief
+from foveate.observer.models import ModelSource, as_models
+from foveate.observer.policies import Policy
+from foveate.observer.presets import find_preset
+from foveate.options import allowance, check_budget, check_seed, check_sides
+
+
+class Observer:
+    """Looks at one scene of `height` × `width` pixels, and never holds it.
+
+    `budget` is the share of the pixels to read, by default the preset's own. `models` names a
+    folder of trained models, and `policy` replaces their saccade policy.
+    """
+
+    def __init__(
+        self,
+        height: int,
+        width: int,
+        budget: float | None = None,
+        preset: str = "default",
+        seed: int = 0,
+        models: ModelSource = None,
+        policy: Policy | None = None,
+    ) -> None:
+        chosen = find_preset(preset)
+        self.height, self.width = check_sides(height, width)
+        self.budget = chosen.budget if budget is None else check_budget(budget)
+        self.allowance = allowance(self.budget, self.height, self.width)
+        self.pixels_read = 0
+        brief = Brief(
+            self.height, self.width, self.allowance, check_seed(seed), as_models(models), policy
+        )
+        self._gaze = chosen.gaze(brief)
+        self._plan: Iterator[Readout] | None = None
+        self._asked: Readout | None = None
+
+    def next_readout(self) -> Readout | None:
+        """What to read next, or None once the budget is spent. The same until a glimpse is seen."""
+        if self._asked is None:
+            self._plan = self._plan or self._gaze.readouts(self.allowance - self.pixels_read)
+            self._asked = next(self._plan, None)
+        return self._asked
+
+    def readout_at(self, fovea: Fovea) -> Readout:
+        """A readout that looks where the caller says. It is counted, but not held to the budget."""
+        return self._gaze.readout_at(fovea)
+
+    def see(self, glimpse: Glimpse) -> None:
+        """Take in a glimpse. One that was not asked for makes the observer plan afresh."""
+        check_size((glimpse.readout.height, glimpse.readout.width), (self.height, self.width))
+        self._gaze.absorb(glimpse)
+        self.pixels_read += glimpse.readout.cost
+        if glimpse.readout != self._asked:
+            self._plan = None
+        self._asked = None
+
+    def reconstruct(self) -> Picture:
+        """The picture that the glimpses so far give."""
+        return self._gaze.picture()

@@ -1,0 +1,34 @@
+"""The ranges of the options that every interface takes."""
+
+import math
+from numbers import Integral, Real
+
+from foveate.errors import OptionError
+
+MIN_BUDGET = 0.02
+MAX_SIDE = 65535
+
+
+def check_budget(budget: float) -> float:
+    if not (isinstance(budget, Real) and MIN_BUDGET <= budget <= 1):
+        raise OptionError(
+            f"budget must be a share of the pixels from {MIN_BUDGET} to 1, got {budget!r}"
+        )
+    return float(budget)
+
+
+def check_seed(seed: int) -> int:
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise OptionError(f"seed must be a whole number, 0 or more, got {seed!r}")
+    return int(seed)
+
+
+def check_sides(height: int, width: int) -> tuple[int, int]:
+    if not all(isinstance(side, Integral) and 0 < side <= MAX_SIDE for side in (height, width)):
+        raise OptionError(f"a scene's sides must be 1 to {MAX_SIDE} pixels, got {height}×{width}")
+    return int(height), int(width)
+
+
+def allowance(budget: float, height: int, width: int) -> int:
+    """The samples that a budget buys on a scene of this size."""
+    return math.floor(budget * (height * width))

@@ -1,0 +1,64 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from foveate import errors
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class BusyError(errors.FoveateError):
+    """The server holds as much work as it may."""
+
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.TooLargeError: 413,
+    errors.MissingExtraError: 415,
+    errors.OptionError: 422,
+    errors.ModelError: 500,
+    BusyError: 503,
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": meaning,
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    for status, meaning in (("4XX", "The request cannot be served."), ("503", "Busy: try again."))
+}
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    retry = {"Retry-After": "1"} if status == 503 else {}
+    return JSONResponse(document.model_dump(), status, {**retry, **(headers or {})}, MEDIA_TYPE)
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(errors.FoveateError)
+    async def refused(_: Request, error: errors.FoveateError) -> Response:
+        return problem(_STATUSES.get(type(error), 400), str(error))
+
+    @app.exception_handler(HTTPException)
+    async def failed(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        return problem(422, errors.describe_invalid(error.errors()))

@@ -1,0 +1,47 @@
+"""What all of one server's routes share."""
+
+import secrets
+from typing import Annotated
+
+from fastapi import Depends, HTTPException
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.requests import HTTPConnection
+
+from foveate.observer.models import as_models
+from foveate.server.capacity import Capacity
+from foveate.server.settings import Settings
+from foveate.server.workers import Workers
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.models = as_models(settings.models, settings.provider).checked()
+        self.workers = Workers(settings.workers)
+        self.jobs = Capacity("requests at work", settings.max_jobs)
+        self.bytes = Capacity("bytes in flight", settings.max_bytes_in_flight)
+        self.pixels = Capacity("pixels in flight", settings.max_pixels_in_flight)
+
+    def admits(self, key: str | None) -> bool:
+        expected = self.settings.api_key
+        return expected is None or secrets.compare_digest((key or "").encode(), expected.encode())
+
+
+async def _service(connection: HTTPConnection) -> Service:
+    service: Service = connection.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+
+
+async def require_key(
+    service: TheService,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> None:
+    if not service.admits(bearer.credentials if bearer else None):
+        raise HTTPException(
+            401,
+            "this server needs its API key, as 'Authorization: Bearer KEY'",
+            {"WWW-Authenticate": "Bearer"},
+        )

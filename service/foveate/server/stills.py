@@ -1,0 +1,56 @@
+"""The routes that take one image and answer once."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from foveate import episode
+from foveate.arrays import Picture
+from foveate.camera.camera import Camera
+from foveate.observer.observer import Observer
+from foveate.server import replies
+from foveate.server.queries import GlimpseQuery, SceneQuery
+from foveate.server.service import TheService
+from foveate.server.uploads import IMAGE_BODY, with_scene
+
+router = APIRouter(prefix="/v1")
+
+
+@router.post(
+    "/reconstruct",
+    openapi_extra=IMAGE_BODY,
+    responses=replies.documented(replies.RESULT_TYPES, replies.ResultDocument),
+)
+async def reconstruct(
+    request: Request, service: TheService, query: Annotated[SceneQuery, Query()]
+) -> Response:
+    """Read a share of the image's pixels, and return the picture rebuilt from them."""
+    kind = replies.negotiate(request, replies.RESULT_TYPES)
+
+    def work(scene: Picture) -> Response:
+        result = episode.reconstruct(
+            scene, query.budget, query.preset, query.seed, models=service.models
+        )
+        return replies.result_reply(result, kind)
+
+    return await with_scene(request, service, query.size, work)
+
+
+@router.post(
+    "/glimpse",
+    openapi_extra=IMAGE_BODY,
+    responses=replies.documented(replies.GLIMPSE_TYPES, replies.GlimpseDocument),
+)
+async def glimpse(
+    request: Request, service: TheService, query: Annotated[GlimpseQuery, Query()]
+) -> Response:
+    """Look once at the image, with the fovea where the query says, and return only the samples."""
+    kind = replies.negotiate(request, replies.GLIMPSE_TYPES)
+
+    def work(scene: Picture) -> Response:
+        camera = Camera(scene, seed=query.seed)
+        observer = Observer(camera.height, camera.width, query.budget, query.preset, query.seed)
+        readout = observer.readout_at(query.fovea(camera.height, camera.width))
+        return replies.glimpse_reply(camera.read(readout), kind)
+
+    return await with_scene(request, service, query.size, work)
