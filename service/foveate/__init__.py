@@ -8,6 +8,8 @@ from foveate.episode import Result, reconstruct
 from foveate.errors import FoveateError
 from foveate.observer.models import Models
 from foveate.observer.observer import Observer
+from foveate.observer.video import VideoObserver
+from foveate.video import reconstruct_video
 
 __version__ = "0.1.0"
 
@@ -20,5 +22,7 @@ __all__ = [
     "Observer",
     "Readout",
     "Result",
+    "VideoObserver",
     "reconstruct",
+    "reconstruct_video",
 ]

@@ -11,6 +11,7 @@ covariance of the block: the error of its mean, and unknown detail round that me
 noise this is plain derivation; with noise it trusts a difference of samples less.
 """
 
+import copy
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -21,6 +22,7 @@ from foveate.arrays import Mask, Planes, Samples
 from foveate.camera.patterns import BLOCKS, CELL, Pattern, footprints
 from foveate.camera.superpixels import Superpixels, grid
 from foveate.observer.pyramid import grow
+from foveate.observer.regions import Box, scaled
 
 ACROSS, DOWN, DIAGONAL, NOISE = range(4)
 
@@ -70,6 +72,15 @@ class Canvas:
         n = side // self.bin
         parts = (self.means[:, y::n, x::n] for y in range(n) for x in range(n))
         return sum(parts, np.zeros((), np.float32)) / np.float32(n * n)
+
+    def crop(self, box: Box) -> "Canvas":
+        """A canvas that views these cells of this one."""
+        part, (rows, columns) = copy.copy(self), scaled(box, CELL)
+        part.height = min(rows.stop, self.height) - rows.start
+        part.width = min(columns.stop, self.width) - columns.start
+        part.means = self.means[:, *scaled(box, CELL // self.bin)]
+        part.depth = self.depth[:, *scaled(box, CELL // 2)]
+        return part
 
     def quartered(self, block: int) -> Mask:
         """The blocks of this side whose four quarters are all known."""

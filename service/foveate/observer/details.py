@@ -15,14 +15,11 @@ from foveate.arrays import Mask, Planes
 from foveate.camera.patterns import BLOCKS, Superpixel, tiling
 from foveate.camera.superpixels import Superpixels
 from foveate.observer.canvas import DIAGONAL, Canvas
-from foveate.observer.pyramid import grow, peaks
+from foveate.observer.pyramid import grow
 
 Worth: TypeAlias = Sequence[Planes]
 """For blocks of 8, 4 and 2, each 3 × rows × columns: the log of what each detail is expected to
 give the classifier. Only differences matter. −inf forbids a read."""
-
-OPENING_COST = 0.5
-"""What a detail's worth loses, in the log, when it has to pay for the block round it too."""
 
 _NEVER, _FREE = np.float32(-np.inf), np.float32(np.inf)
 
@@ -40,8 +37,6 @@ def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Mask:
 
     for level, side in zip(levels, BLOCKS[first:], strict=True):
         level[:, -(-canvas.height // side) :] = level[..., -(-canvas.width // side) :] = _NEVER
-    for fine, coarse in pairwise(reversed(levels)):
-        np.maximum(coarse[DIAGONAL], peaks(fine.max(0)) - OPENING_COST, out=coarse[DIAGONAL])
 
     # No detail may rank above one that it needs. Ties go to the first, so a choice is a tree.
     ceiling = np.where(canvas.quartered(2 * block), _FREE, _NEVER) if first else None

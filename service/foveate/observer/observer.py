@@ -35,10 +35,10 @@ class Observer:
         self.budget = chosen.budget if budget is None else check_budget(budget)
         self.allowance = allowance(self.budget, self.height, self.width)
         self.pixels_read = 0
-        brief = Brief(
+        self._brief = Brief(
             self.height, self.width, self.allowance, check_seed(seed), as_models(models), policy
         )
-        self._gaze = chosen.gaze(brief)
+        self._gaze = chosen.gaze(self._brief)
         self._plan: Iterator[Readout] | None = None
         self._asked: Readout | None = None
 

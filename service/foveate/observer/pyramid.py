@@ -17,10 +17,3 @@ def grow(planes: Stack, factor: int = 2) -> Stack:
         wide[..., offset] = planes
     grown: Stack = wide.reshape(*planes.shape[:-1], -1).repeat(factor, -2)  # type: ignore[assignment]
     return grown
-
-
-def peaks(planes: Stack) -> Stack:
-    """The largest value of each 2×2 square."""
-    rows = np.maximum(planes[..., ::2, :], planes[..., 1::2, :])
-    largest: Stack = np.maximum(rows[..., ::2], rows[..., 1::2])
-    return largest
