@@ -8,6 +8,7 @@ from foveate.errors import OptionError
 from foveate.observer.even import EvenGaze
 from foveate.observer.foveated import FoveatedGaze
 from foveate.observer.gaze import Brief, Gaze
+from foveate.observer.smooth import SmoothGaze
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ def _default(brief: Brief) -> Gaze:
 PRESETS = {
     "default": Preset(0.1, _default),
     "uniform": Preset(0.1, EvenGaze),
+    "smooth": Preset(0.118, SmoothGaze),  # the cost of the paper's fovea on its scene
 }
 
 
