@@ -5,11 +5,14 @@ from contextlib import asynccontextmanager
 
 import uvicorn
 from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 import foveate
-from foveate.server import problems, stills
+from foveate.server import bandwidth, playground, problems, stills, streams
+from foveate.server.metrics import Timing
 from foveate.server.service import Service, require_key
 from foveate.server.settings import Settings
+from foveate.server.sockets import STOPPING, Socket
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -17,8 +20,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     service = Service(settings or Settings())
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
+        yield {STOPPING: service.stopping}
         service.workers.close()
 
     app = FastAPI(
@@ -30,9 +33,20 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    for router in (stills.router,):
+    for router in (stills.router, bandwidth.router):
         app.include_router(
             router, dependencies=[Depends(require_key)], responses=problems.RESPONSES
+        )
+    app.include_router(streams.router)
+    playground.install(app)
+    app.add_middleware(Timing, service.metrics)
+    if origins := service.settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            expose_headers=["Foveate-Pixels-Read", "Foveate-Glimpses", "Retry-After"],
         )
 
     @app.get("/healthz")
@@ -49,5 +63,8 @@ def serve(settings: Settings) -> None:
         host=settings.host,
         port=settings.port,
         access_log=False,
+        ws=Socket,
+        ws_max_size=settings.max_body,
+        ws_per_message_deflate=False,  # it would cost more than the whole loop
         timeout_graceful_shutdown=settings.shutdown_timeout,
     )

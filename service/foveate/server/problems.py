@@ -13,6 +13,8 @@ from starlette.exceptions import HTTPException
 from foveate import errors
 
 MEDIA_TYPE = "application/problem+json"
+RETRY_AFTER = 1
+"""The seconds that a busy server asks a client to wait."""
 
 
 class BusyError(errors.FoveateError):
@@ -44,16 +46,20 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
+def status_of(error: errors.FoveateError) -> int:
+    return _STATUSES.get(type(error), 400)
+
+
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    retry = {"Retry-After": "1"} if status == 503 else {}
+    retry = {"Retry-After": str(RETRY_AFTER)} if status == 503 else {}
     return JSONResponse(document.model_dump(), status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.FoveateError)
     async def refused(_: Request, error: errors.FoveateError) -> Response:
-        return problem(_STATUSES.get(type(error), 400), str(error))
+        return problem(status_of(error), str(error))
 
     @app.exception_handler(HTTPException)
     async def failed(_: Request, error: HTTPException) -> Response:

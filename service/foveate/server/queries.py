@@ -1,47 +1,28 @@
 """The options that requests take in their query strings."""
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field
 
 from foveate.camera.fovea import Fovea
-from foveate.images.framing import MAX_SIZE
-from foveate.observer.presets import PRESETS, find_preset
-from foveate.options import MIN_BUDGET
+from foveate.ledger import Link
+from foveate.protocol.requests import MAX_RADIUS, SceneOptions, Strict
 
 
-class SceneQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    preset: str = Field("default", json_schema_extra={"enum": list(PRESETS)})
-    budget: float | None = Field(
-        None,
-        ge=MIN_BUDGET,
-        le=1,
-        description="The share of pixels to read; by default the preset's.",
-    )
-    seed: int = Field(0, ge=0)
-    size: int | None = Field(
-        None,
-        ge=1,
-        le=MAX_SIZE,
-        description="First resize and crop to this side, as a classifier would.",
-    )
-
-    @field_validator("preset")
-    @classmethod
-    def _known(cls, preset: str) -> str:
-        find_preset(preset)
-        return preset
-
-
-class GlimpseQuery(SceneQuery):
+class GlimpseQuery(SceneOptions):
     x: float | None = Field(
         None, description="The fovea's centre from the left; by default the middle."
     )
     y: float | None = Field(
         None, description="The fovea's centre from the top; by default the middle."
     )
-    radius: float = Field(Fovea.radius, gt=0, le=256, description="The fovea's radius, in pixels.")
+    radius: float = Field(
+        Fovea.radius, gt=0, le=MAX_RADIUS, description="The fovea's radius, in pixels."
+    )
 
     def fovea(self, height: int, width: int) -> Fovea:
         x, y = width / 2 if self.x is None else self.x, height / 2 if self.y is None else self.y
         return Fovea(x, y, self.radius)
+
+
+class LinkQuery(Strict):
+    rate: float = Field(Link.rate, description="Pixels a second, for sensor time.")
+    exposure: float = Field(Link.exposure, description="Seconds for each glimpse, for sensor time.")

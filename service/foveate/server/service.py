@@ -1,5 +1,6 @@
 """What all of one server's routes share."""
 
+import asyncio
 import secrets
 from typing import Annotated
 
@@ -9,6 +10,8 @@ from starlette.requests import HTTPConnection
 
 from foveate.observer.models import as_models
 from foveate.server.capacity import Capacity
+from foveate.server.meter import Meter
+from foveate.server.metrics import Metrics
 from foveate.server.settings import Settings
 from foveate.server.workers import Workers
 
@@ -21,6 +24,11 @@ class Service:
         self.jobs = Capacity("requests at work", settings.max_jobs)
         self.bytes = Capacity("bytes in flight", settings.max_bytes_in_flight)
         self.pixels = Capacity("pixels in flight", settings.max_pixels_in_flight)
+        self.streams = Capacity("open streams", settings.max_streams)
+        self.stream_pixels = Capacity("pixels in open streams", settings.max_stream_pixels)
+        self.meter = Meter()
+        self.metrics = Metrics(self.meter, self.streams)
+        self.stopping = asyncio.Event()
 
     def admits(self, key: str | None) -> bool:
         expected = self.settings.api_key

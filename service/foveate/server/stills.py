@@ -8,8 +8,9 @@ from foveate import episode
 from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.observer.observer import Observer
+from foveate.protocol.requests import SceneOptions
 from foveate.server import replies
-from foveate.server.queries import GlimpseQuery, SceneQuery
+from foveate.server.queries import GlimpseQuery
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
 
@@ -22,7 +23,7 @@ router = APIRouter(prefix="/v1")
     responses=replies.documented(replies.RESULT_TYPES, replies.ResultDocument),
 )
 async def reconstruct(
-    request: Request, service: TheService, query: Annotated[SceneQuery, Query()]
+    request: Request, service: TheService, query: Annotated[SceneOptions, Query()]
 ) -> Response:
     """Read a share of the image's pixels, and return the picture rebuilt from them."""
     kind = replies.negotiate(request, replies.RESULT_TYPES)
@@ -31,7 +32,9 @@ async def reconstruct(
         result = episode.reconstruct(
             scene, query.budget, query.preset, query.seed, models=service.models
         )
-        return replies.result_reply(result, kind)
+        reply = replies.result_reply(result, kind)
+        service.meter.count(result.glimpses)
+        return reply
 
     return await with_scene(request, service, query.size, work)
 
@@ -51,6 +54,8 @@ async def glimpse(
         camera = Camera(scene, seed=query.seed)
         observer = Observer(camera.height, camera.width, query.budget, query.preset, query.seed)
         readout = observer.readout_at(query.fovea(camera.height, camera.width))
-        return replies.glimpse_reply(camera.read(readout), kind)
+        glimpse = camera.read(readout)
+        service.meter.count([glimpse])
+        return replies.glimpse_reply(glimpse, kind)
 
     return await with_scene(request, service, query.size, work)

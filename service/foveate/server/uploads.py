@@ -15,8 +15,8 @@ from starlette.requests import ClientDisconnect
 
 from foveate.arrays import Picture
 from foveate.errors import ImageError, OptionError, TooLargeError
-from foveate.images.framing import frame
-from foveate.images.reader import open_image, read_scene
+from foveate.images.reader import open_image
+from foveate.protocol.scenes import scene_of
 from foveate.server.service import Service
 
 T = TypeVar("T")
@@ -52,8 +52,7 @@ async def with_scene(
             return file, max(header.height * header.width, (size or 0) ** 2)
 
     def decode_and_work() -> T:
-        scene = read_scene(file, limit)
-        return work(frame(scene, size) if size else scene)
+        return work(scene_of(file, size, limit))
 
     async with admitted(request, service) as body:
         file, pixels = await service.workers.run(unwrap, len(body))

@@ -1,0 +1,137 @@
+"""What a stream costs beside the library, on loopback: `python -m benchmarks.streams`.
+
+Each pair of timings is taken turn by turn, so that a busy machine slows both alike.
+"""
+
+import asyncio
+import json
+import os
+import platform
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+
+import skimage.data
+from prometheus_client.parser import text_string_to_metric_families
+
+import foveate
+from foveate import files
+from foveate.arrays import Picture
+from foveate.episode import run
+from foveate.images.framing import frame
+from foveate.images.writer import encode
+from foveate_client import AsyncClient, Client
+from tests.programs import Server, running_server
+
+RESULTS = Path(__file__).parent / "results" / "streams.json"
+SIDE, SESSIONS, LOOKS, EPISODES, RATE = 224, 200, 400, 40, 5000
+
+
+def milliseconds(calls: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
+    """The median time of each call."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(repeats):
+        for name, call in calls.items():
+            start = time.perf_counter()
+            call()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return {name: median(taken) for name, taken in times.items()}
+
+
+def round_trip(client: Client, scene: Picture) -> dict[str, float]:
+    """A glimpse at a moving fovea, from the client's call to its parsed `Glimpse`."""
+    foveae = cycle(foveate.Fovea(20 + 37 * n % 180, 20 + 53 * n % 180) for n in range(49))
+    camera, observer = foveate.Camera(scene), foveate.Observer(SIDE, SIDE)
+    with client.session(scene) as steered, client.session(scene) as spent:
+        spent.run()
+        times = milliseconds(
+            {
+                "library_ms": lambda: observer.see(camera.read(observer.readout_at(next(foveae)))),
+                "stream_ms": lambda: steered.look(next(foveae)),
+                "empty_message_ms": spent.look,
+            },
+            LOOKS,
+        )
+    return {**times, "ratio": times["stream_ms"] / times["library_ms"]}
+
+
+def client_held(client: Client, scene: Picture) -> dict[str, float]:
+    """A whole episode with the camera on the client's side."""
+    camera = foveate.Camera(scene)
+    glimpses = len(run(camera, foveate.Observer(SIDE, SIDE)).glimpses)
+    with client.session(camera) as session:
+
+        def next_frame() -> None:
+            camera.advance(scene)
+            session.advance()
+            session.run()
+
+        times = milliseconds(
+            {
+                "library_ms": lambda: foveate.reconstruct(scene),
+                "open_session_ms": next_frame,
+                "with_connecting_ms": lambda: client.reconstruct_from(foveate.Camera(scene)),
+            },
+            EPISODES,
+        )
+    library = times["library_ms"]
+    return {
+        **times,
+        "glimpses": glimpses,
+        "ratio": times["open_session_ms"] / library,
+        "extra_ms_a_glimpse": (times["open_session_ms"] - library) / glimpses,
+        "extra_ms_a_glimpse_with_connecting": (times["with_connecting_ms"] - library) / glimpses,
+    }
+
+
+def pacing(client: Client, scene: Picture) -> dict[str, float]:
+    with client.session(scene, rate=RATE) as session:
+        start = time.perf_counter()
+        reached = session.run().pixels_read / (time.perf_counter() - start)
+    return {"asked_pixels_per_second": RATE, "reached": reached, "ratio": reached / RATE}
+
+
+async def memory(server: Server, scene: Picture) -> dict[str, float]:
+    """The server's growth with sessions that hold a scene and have read it down to single pixels."""
+
+    def resident() -> float:
+        families = text_string_to_metric_families(server.http.get("/metrics").text)
+        return (
+            next(f for f in families if f.name == "process_resident_memory_bytes").samples[0].value
+        )
+
+    file = encode(scene)
+    async with AsyncClient(server.url) as client, AsyncExitStack() as sessions:
+        await client.reconstruct(file)
+        before = resident()
+        for _ in range(SESSIONS):
+            session = await sessions.enter_async_context(client.session(file))
+            await session.look(foveate.Fovea(100, 100))
+            await session.run()
+        return {"sessions": SESSIONS, "megabytes_each": (resident() - before) / SESSIONS / 1e6}
+
+
+def main() -> None:
+    scene = frame(skimage.data.astronaut(), SIDE, crop=1)
+    with running_server() as server, Client(server.url) as client:
+        measured = {
+            "memory": asyncio.run(memory(server, scene)),
+            "round_trip": round_trip(client, scene),
+            "client_held": client_held(client, scene),
+            "pacing": pacing(client, scene),
+        }
+    machine = {"processor": platform.machine(), "cores": os.cpu_count(), "load": os.getloadavg()[0]}
+    figures = {
+        part: {name: round(value, 3) for name, value in values.items()}
+        for part, values in measured.items()
+    }
+    report = json.dumps({"machine": machine, "side": SIDE, **figures}, indent=2)
+    files.write(RESULTS, report + "\n")
+    print(report)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""What can go wrong in a call to the service."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from foveate.errors import describe_invalid
+
+
+class ClientError(Exception):
+    """Base of every error of a call."""
+
+
+class UnreachableError(ClientError, ConnectionError):
+    """The connection could not be made, or was lost."""
+
+
+class TimedOutError(ClientError, TimeoutError):
+    """The server did not answer in time."""
+
+
+class ServiceError(ClientError):
+    """The server said no. `retry_after` is the seconds that it asks a client to wait, if any."""
+
+    def __init__(self, status: int, detail: str, retry_after: float | None = None) -> None:
+        super().__init__(status, detail, retry_after)
+        self.status, self.detail, self.retry_after = status, detail, retry_after
+
+    def __str__(self) -> str:
+        return f"{self.detail} ({self.status})"
+
+
+class InvalidError(ServiceError):
+    """The image, an option or a message is wrong."""
+
+
+class UnauthorizedError(ServiceError):
+    """The API key is missing or wrong."""
+
+
+class TooLargeError(ServiceError):
+    """The image or the message is past one of the server's limits."""
+
+
+class BusyError(ServiceError):
+    """The server has no room now, and still had none after the client's retries."""
+
+
+_BY_STATUS: dict[int, type[ServiceError]] = {
+    **dict.fromkeys((400, 406, 415, 422), InvalidError),
+    **dict.fromkeys((401, 403), UnauthorizedError),
+    413: TooLargeError,
+    **dict.fromkeys((429, 503), BusyError),
+}
+
+
+def refusal(status: int, detail: str, retry_after: float | None = None) -> ServiceError:
+    return _BY_STATUS.get(status, ServiceError)(status, detail, retry_after)
+
+
+@contextmanager
+def checked_options() -> Iterator[None]:
+    """Refuse a bad option as the server would, before anything is sent."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InvalidError(422, describe_invalid(error.errors())) from None

@@ -1,0 +1,105 @@
+"""The loop of one session: its observer, and its camera unless the client holds that."""
+
+from collections.abc import Callable
+
+from foveate.camera.camera import Camera
+from foveate.camera.glimpse import Glimpse, unpack_samples
+from foveate.camera.readout import Readout
+from foveate.errors import OptionError
+from foveate.images.writer import encode
+from foveate.ledger import Ledger, Link, Totals
+from foveate.protocol import replies
+from foveate.protocol.requests import Open, Samples, View
+from foveate.protocol.scenes import scene_of
+from foveate.protocol.watchers import Remembering, Watchers
+from foveate.protocol.wire import ProtocolError
+
+MAX_GLIMPSE_SECONDS = 30
+"""How long a paced session may hold its place on the server for one glimpse."""
+
+
+class Outlook:
+    """Does what messages ask, in any order. `count` is told of every read as it is made."""
+
+    def __init__(
+        self, request: Open, watchers: Watchers, count: Callable[[Totals], None], max_pixels: int
+    ) -> None:
+        self.options = request.model_copy(update={"payload": None})  # the file is not kept
+        self.paced = request.rate is not None
+        self.link = Link(Link.rate if request.rate is None else request.rate, request.exposure)
+        self.ledger, self.frame = Ledger(), 0
+        self._watchers, self._count, self._max_pixels = watchers, count, max_pixels
+        self._last: Glimpse | None = None
+        self.pictured = True
+        """False from each glimpse until the next reconstruction."""
+        if request.payload is None:
+            self._camera = None
+            self.height, self.width = request.height or 0, request.width or 0
+        else:
+            scene = scene_of(request.payload, request.size, max_pixels)
+            self._camera = Camera(scene, seed=request.seed)
+            self.height, self.width = self._camera.height, self._camera.width
+        self.watcher = watchers(self.options, self.height, self.width)
+
+    def ready(self) -> replies.Ready:
+        return replies.Ready(
+            frame=self.frame, height=self.height, width=self.width, allowance=self.watcher.allowance
+        )
+
+    def advance(self, file: bytes | None) -> replies.Ready:
+        if (file is None) != (self._camera is None):
+            raise ProtocolError(
+                "the advance message carries an image if and only if the open message did"
+            )
+        if self._camera and file is not None:
+            self._camera.advance(scene_of(file, self.options.size, self._max_pixels))
+        if isinstance(self.watcher, Remembering):
+            self.watcher.advance()
+        else:
+            self.watcher = self._watchers(self.options, self.height, self.width)
+        self.frame += 1
+        self._last, self.pictured = None, True
+        return self.ready()
+
+    def expose(self, readout: Readout) -> replies.Glimpse | replies.Readout:
+        """Read it from the server's camera, or else ask the client's."""
+        seconds = self.link.seconds(readout.cost)
+        if self.paced and seconds > MAX_GLIMPSE_SECONDS:
+            raise OptionError(
+                f"a glimpse of {readout.cost:,} pixels would take {seconds:.0f} s at this rate and "
+                f"exposure; the limit is {MAX_GLIMPSE_SECONDS} s"
+            )
+        kind = replies.Glimpse if self._camera else replies.Readout
+        carried = self._see(self._camera.read(readout)) if self._camera else readout
+        return kind(
+            payload=carried.to_bytes(),
+            frame=self.frame,
+            sensor=readout.sensor,
+            samples=readout.count,
+            pixels_read=readout.cost,
+            share=readout.cost / (self.height * self.width),
+            sensor_seconds=seconds,
+        )
+
+    def absorb(self, readout: Readout, answer: Samples) -> None:
+        """Take in what the client's camera read."""
+        samples = unpack_samples(answer.payload, readout)
+        self._see(Glimpse(readout, samples, self.frame, answer.noise))
+
+    def picture(self, view: View = "reconstruction") -> replies.Picture:
+        if view == "reconstruction":
+            picture, self.pictured = self.watcher.reconstruct(), True
+        elif self._last:
+            picture = self._last.draw()
+        else:
+            raise OptionError("there is no glimpse of this frame to show yet")
+        kind = self.options.format
+        return replies.Picture(
+            payload=encode(picture, kind), frame=self.frame, view=view, format=kind
+        )
+
+    def _see(self, glimpse: Glimpse) -> Glimpse:
+        self.watcher.see(glimpse)
+        self._count(self.ledger.record(glimpse.readout, self.frame))
+        self._last, self.pictured = glimpse, False
+        return glimpse

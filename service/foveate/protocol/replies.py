@@ -1,0 +1,83 @@
+"""What the server can say. A client ignores fields that it does not know."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel
+
+from foveate.protocol import wire
+from foveate.protocol.requests import Format, View
+from foveate.protocol.usage import Usage
+
+
+class Ready(BaseModel):
+    """A frame has begun. `allowance` is the pixels that its budget buys."""
+
+    type: Literal["ready"] = "ready"
+    frame: int
+    height: int
+    width: int
+    allowance: int
+
+
+class Exposure(BaseModel):
+    """One glimpse's line in the ledger."""
+
+    payload: wire.Payload
+    frame: int
+    sensor: str
+    samples: int
+    pixels_read: int
+    share: float
+    sensor_seconds: float
+
+
+class Glimpse(Exposure):
+    """What the server's camera read. The payload is a glimpse's bytes."""
+
+    type: Literal["glimpse"] = "glimpse"
+
+
+class Readout(Exposure):
+    """What the client's camera is to read. The payload is a readout's bytes."""
+
+    type: Literal["readout"] = "readout"
+
+
+class Picture(BaseModel):
+    type: Literal["picture"] = "picture"
+    payload: wire.Payload
+    frame: int
+    view: View
+    format: Format
+
+
+class Done(BaseModel):
+    """The policy has no more to read in this frame, or was stopped."""
+
+    type: Literal["done"] = "done"
+    frame: int
+    reason: Literal["spent", "stopped"]
+
+
+class Summary(Usage):
+    """A session's last message."""
+
+    type: Literal["summary"] = "summary"
+
+
+class Error(BaseModel):
+    """`status` is what HTTP would give. After a `fatal` error the server closes the stream."""
+
+    type: Literal["error"] = "error"
+    status: int
+    detail: str
+    fatal: bool
+    retry_after: float | None = None
+
+
+Reply: TypeAlias = Ready | Glimpse | Readout | Picture | Done | Summary | Error
+_KINDS: dict[str, type[Reply]] = wire.by_type(Reply)
+
+
+def decode(frame: wire.Frame) -> Reply:
+    return wire.decode(frame, _KINDS)

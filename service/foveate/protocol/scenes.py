@@ -1,0 +1,32 @@
+"""The scenes that messages carry or describe."""
+
+from typing import NamedTuple
+
+from foveate.arrays import Picture
+from foveate.images.framing import frame
+from foveate.images.reader import check_limits, open_image, read_scene
+from foveate.protocol.requests import Advance, Open
+
+
+class Weight(NamedTuple):
+    """The pixels that are decoded for a message, and those of the scene that is then kept."""
+
+    decoded: int
+    kept: int
+
+
+def weigh(request: Open | Advance, options: Open, max_pixels: int) -> Weight:
+    """Refuse a scene that is too large, from no more than its file's header."""
+    if request.payload is None:
+        height, width = options.height or 1, options.width or 1
+        check_limits(height, width, max_pixels)
+        return Weight(0, height * width)
+    with open_image(request.payload, max_pixels) as header:
+        decoded = header.height * header.width
+    return Weight(decoded, options.size**2 if options.size else decoded)
+
+
+def scene_of(file: bytes, size: int | None, max_pixels: int) -> Picture:
+    """The image in a file, framed to `size` if there is one."""
+    scene = read_scene(file, max_pixels)
+    return frame(scene, size) if size else scene

@@ -1,0 +1,44 @@
+"""What a session needs of its observer, and the observer that it has unless given another."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeAlias, runtime_checkable
+
+from foveate.arrays import Picture
+from foveate.camera.fovea import Fovea
+from foveate.camera.glimpse import Glimpse
+from foveate.camera.readout import Readout
+from foveate.observer.models import ModelSource
+from foveate.observer.observer import Observer
+from foveate.observer.video import VideoObserver
+from foveate.protocol.requests import Open
+
+
+class Watcher(Protocol):
+    allowance: int
+
+    def next_readout(self) -> Readout | None: ...
+
+    def readout_at(self, fovea: Fovea) -> Readout: ...
+
+    def see(self, glimpse: Glimpse) -> None: ...
+
+    def reconstruct(self) -> Picture: ...
+
+
+@runtime_checkable
+class Remembering(Protocol):
+    """A watcher that goes on from frame to frame. Any other is made afresh for each."""
+
+    def advance(self) -> None: ...
+
+
+Watchers: TypeAlias = Callable[[Open, int, int], Watcher]
+"""Makes a session's watcher, from its options and the scene's height and width."""
+
+
+def observers(models: ModelSource = None) -> Watchers:
+    def observer(options: Open, height: int, width: int) -> Observer:
+        kind = VideoObserver if options.video else Observer
+        return kind(height, width, options.budget, options.preset, options.seed, models)
+
+    return observer

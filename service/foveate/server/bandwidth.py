@@ -1,0 +1,32 @@
+"""The routes that show the ledger."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client.exposition import choose_encoder
+
+from foveate.ledger import Link
+from foveate.protocol.usage import Bandwidth
+from foveate.server.meter import WINDOWS
+from foveate.server.queries import LinkQuery
+from foveate.server.service import TheService
+
+router = APIRouter()
+
+
+@router.get("/v1/bandwidth")
+async def bandwidth(service: TheService, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
+    """All that this server has read, its recent rates, and the time that a sensor would take."""
+    return Bandwidth(
+        total=service.meter.usage(Link(link.rate, link.exposure)),
+        recent=[service.meter.rates(seconds) for seconds in WINDOWS],
+        open_streams=service.streams.held,
+    )
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request, service: TheService) -> Response:
+    """The ledger's counters and latency histograms, for Prometheus."""
+    encode, kind = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(service.metrics.registry), media_type=kind)

@@ -1,0 +1,104 @@
+"""Driving one session over one line, within the server's limits."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from foveate.errors import FoveateError
+from foveate.protocol.replies import Reply
+from foveate.protocol.requests import Advance, Open, Request
+from foveate.protocol.session import FATAL, Session, State
+from foveate.protocol.watchers import observers
+from foveate.server.line import Ending, GoneError, Line, refusal
+from foveate.server.problems import BusyError, status_of
+from foveate.server.service import Service
+
+
+class Connection:
+    """It has one piece of work at a time, and starts none until the last reply has been taken."""
+
+    def __init__(self, line: Line, service: Service) -> None:
+        self._line, self._service = line, service
+        self._session = Session(
+            observers(service.models), service.meter.add, service.settings.max_pixels
+        )
+        self._held = ExitStack()
+        self._pixels = 0
+        self._clock = asyncio.get_running_loop().time
+        self._start = self._link_free = self._clock()
+
+    async def serve(self) -> None:
+        ending = None
+        try:
+            with self._held:
+                self._held.enter_context(self._service.streams.hold())
+                await self._converse()
+        except GoneError:
+            return
+        except Ending as error:
+            ending = Ending(error.code, error.status, error.detail)
+        except BusyError as error:
+            ending = Ending(1013, 503, str(error))
+        except FATAL as error:
+            ending = Ending(1008, 400, str(error))
+        except Exception:
+            await self._close(Ending(1011, 500, "the server failed; its log says why"))
+            raise
+        await self._close(ending)
+
+    async def _close(self, ending: Ending | None) -> None:
+        await self._line.close(ending, self._session.summary(self._clock() - self._start))
+
+    async def _converse(self) -> None:
+        stopping = asyncio.create_task(self._service.stopping.wait())
+        self._held.callback(stopping.cancel)
+        while self._session.state is not State.CLOSED:
+            try:
+                replies = await self._turn(stopping)
+            except FATAL:
+                raise
+            except FoveateError as error:
+                if isinstance(error, BusyError) and self._session.state is State.NEW:
+                    raise
+                replies = [refusal(status_of(error), str(error), fatal=False)]
+            for reply in replies:
+                if delay := self._session.delay(reply):
+                    self._link_free += delay
+                    await self._line.pause(self._link_free)
+                await self._line.send(reply)
+
+    async def _turn(self, stopping: asyncio.Task[bool]) -> list[Reply]:
+        state = self._session.state
+        if state is State.RUNNING and not self._line.has_message:
+            return await self._work("step", self._session.step, self._pixels)
+        unless = [stopping] if state in (State.NEW, State.IDLE) else []
+        request = await self._line.receive(unless)
+        if request is None or (unless and stopping.done() and request.type != "close"):
+            raise Ending(1012, 503, "the server is shutting down")
+        self._link_free = self._clock()  # a link that stood idle has saved nothing up
+        if isinstance(request, Open | Advance):
+            return await self._take_scene(request)
+        return await self._answer(request, self._pixels)
+
+    async def _take_scene(self, request: Open | Advance) -> list[Reply]:
+        """Make room for a scene before it is decoded."""
+        service = self._service
+        if request.payload is None:
+            weight = self._session.weigh(request)
+        else:
+            weight = await service.workers.run(lambda: self._session.weigh(request))
+        with service.pixels.hold(weight.decoded), ExitStack() as room:
+            if isinstance(request, Open):
+                room.enter_context(service.stream_pixels.hold(weight.kept))
+                self._pixels = weight.kept
+            replies = await self._answer(request, max(weight.decoded, self._pixels))
+            if isinstance(request, Open):
+                self._held.push(room.pop_all())
+            return replies
+
+    async def _answer(self, request: Request, pixels: int) -> list[Reply]:
+        return await self._work(request.type, lambda: self._session.receive(request), pixels)
+
+    async def _work(self, name: str, work: Callable[[], list[Reply]], pixels: int) -> list[Reply]:
+        with self._service.metrics.steps.labels(name).time():
+            return await self._service.workers.run(work, pixels)

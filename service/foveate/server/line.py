@@ -1,0 +1,102 @@
+"""A WebSocket as a line for messages, on which no wait is endless."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from fastapi import WebSocket, WebSocketDisconnect
+from starlette.types import Message
+
+from foveate.protocol import replies, requests, wire
+from foveate.server.problems import RETRY_AFTER
+from foveate.server.settings import Settings
+
+
+class GoneError(Exception):
+    """The client has left or has stopped reading, so it can be told nothing more."""
+
+
+@dataclass
+class Ending(Exception):
+    """Why a stream is closed against its client's will: a close code, and the error to send."""
+
+    code: int
+    status: int
+    detail: str
+
+
+def refusal(status: int, detail: str, fatal: bool) -> replies.Error:
+    retry_after = RETRY_AFTER if status == 503 else None
+    return replies.Error(status=status, detail=detail, fatal=fatal, retry_after=retry_after)
+
+
+class Line:
+    """Listens one message ahead, so that a `stop` or a departure is noticed during a run."""
+
+    def __init__(self, socket: WebSocket, settings: Settings) -> None:
+        self._socket, self._settings = socket, settings
+        self._next = asyncio.create_task(socket.receive())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._next.cancel()
+
+    @property
+    def has_message(self) -> bool:
+        return self._next.done()
+
+    async def receive(self, unless: Iterable[asyncio.Future[bool]] = ()) -> requests.Request | None:
+        """The next request, or None if one of `unless` is done first."""
+        patience, limit = self._settings.idle_timeout, self._settings.max_body
+        if not self._next.done():
+            waits: list[asyncio.Future[Message] | asyncio.Future[bool]] = [self._next, *unless]
+            done, _ = await asyncio.wait(waits, timeout=patience, return_when="FIRST_COMPLETED")
+            if not done:
+                raise Ending(1001, 408, f"the stream was idle for {patience:g} s")
+            if not self._next.done():
+                return None
+        event = self._event()
+        self._next = asyncio.create_task(self._socket.receive())
+        frame: wire.Frame = event.get("bytes") or event.get("text") or ""
+        if len(frame) > limit:  # uvicorn refuses it as it arrives, but other hosts may not
+            raise Ending(1009, 413, f"the message is too large: the limit is {limit:,} bytes")
+        return requests.decode(frame)
+
+    async def pause(self, until: float) -> None:
+        """Wait until this time on the event loop's clock, or until the client leaves."""
+        loop = asyncio.get_running_loop()
+        await asyncio.wait([self._next], timeout=until - loop.time())
+        if self._next.done():
+            self._event()
+            await asyncio.sleep(until - loop.time())
+
+    async def send(self, reply: replies.Reply) -> None:
+        frame = wire.encode(reply)
+        await self._send(
+            {"type": "websocket.send", "text" if isinstance(frame, str) else "bytes": frame}
+        )
+
+    async def close(self, ending: Ending | None, summary: replies.Summary | None = None) -> None:
+        with suppress(GoneError):
+            if ending:
+                await self.send(refusal(ending.status, ending.detail, fatal=True))
+            if summary:
+                await self.send(summary)
+            await self._send({"type": "websocket.close", "code": ending.code if ending else 1000})
+
+    def _event(self) -> Message:
+        if (event := self._next.result())["type"] == "websocket.disconnect":
+            raise GoneError
+        return event
+
+    async def _send(self, event: Message) -> None:
+        try:
+            async with asyncio.timeout(self._settings.idle_timeout):
+                await self._socket.send(event)
+        # It is a RuntimeError to send once the host has begun to close, as after a missed ping.
+        except (TimeoutError, WebSocketDisconnect, RuntimeError) as error:
+            raise GoneError from error

@@ -1,0 +1,66 @@
+"""Prometheus metrics. The counters are read off the meter, so the two cannot disagree."""
+
+import time
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from foveate.server.capacity import Capacity
+from foveate.server.meter import Meter
+
+BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self, meter: Meter, streams: Capacity) -> None:
+        self._meter, self._streams = meter, streams
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        self.requests = Histogram(
+            "foveate_request_seconds",
+            "Wall time from an HTTP request to the start of its reply.",
+            ("route", "status"),
+            buckets=BUCKETS,
+            registry=self.registry,
+        )
+        self.steps = Histogram(
+            "foveate_stream_step_seconds",
+            "Wall time to answer a stream's message, or for one step of a run, without pacing.",
+            ("type",),
+            buckets=BUCKETS,
+            registry=self.registry,
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        totals = self._meter.totals
+        for name, value, meaning in (
+            ("pixels_read", totals.pixels_read, "Pixels read: samples, or their modelled cost."),
+            ("samples", totals.samples, "RGB samples that left a camera."),
+            ("sample_bytes", totals.bytes, "Bytes of those samples."),
+            ("glimpses", totals.glimpses, "Exposures."),
+            ("frames", totals.frames, "Images and video frames looked at."),
+            ("scene_pixels", totals.scene_pixels, "All the pixels of those frames."),
+        ):
+            yield CounterMetricFamily(f"foveate_{name}", meaning, value)
+        yield GaugeMetricFamily("foveate_open_streams", "Streams now open.", self._streams.held)
+
+
+class Timing:
+    """Middleware that times each request under its route, never under a path a client made up."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._requests = app, metrics.requests
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = time.perf_counter()
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "other")
+                self._requests.labels(route, message["status"]).observe(time.perf_counter() - start)
+            await send(message)
+
+        await self._app(scope, receive, timed if scope["type"] == "http" else send)

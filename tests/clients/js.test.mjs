@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { Client, rectangles } from "../../clients/js/foveate.js";
+
+const given = JSON.parse(process.env.GIVEN);
+const [png, rgb, expected] = ["scene.png", "scene.rgb", "result.npy"].map((name) =>
+  readFileSync(`${given.folder}/${name}`),
+);
+const client = new Client(given.url);
+const options = { budget: 0.2, format: "npy" };
+const bytesOf = async (blob) => Buffer.from(await blob.arrayBuffer());
+const roundHalfEven = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
+
+/** A superpixel camera that knows nothing but `rectangles`. */
+const camera = {
+  height: 101,
+  width: 150,
+  async read(readout) {
+    const mean = ({ x, y, width, height }, colour) => {
+      let sum = 0;
+      for (let row = y; row < y + height; row++) {
+        for (let column = x; column < x + width; column++) {
+          sum += rgb[3 * (Math.min(row, 100) * 150 + Math.min(column, 149)) + colour];
+        }
+      }
+      return roundHalfEven(sum / (width * height));
+    };
+    const patches = await rectangles(readout);
+    return Uint8Array.from(patches.flatMap((patch) => [0, 1, 2].map((c) => mean(patch, c))));
+  },
+};
+
+test("REST equals the library", async () => {
+  const { image, pixelsRead } = await client.reconstruct(png, options);
+  assert.ok(expected.equals(await bytesOf(image)));
+  assert.equal(pixelsRead, given.pixelsRead);
+});
+
+for (const [holder, source] of Object.entries({ server: png, client: camera })) {
+  test(`a run equals the library when the ${holder} holds the camera`, async () => {
+    const session = await client.session(source, options);
+    const events = [];
+    for await (const event of session.run()) events.push(event);
+    const told = events.reduce((sum, event) => sum + (event.pixelsRead ?? 0), 0);
+    assert.ok(expected.equals(await bytesOf(events.at(-1).image)));
+    assert.equal(await session.look(), null);
+    assert.deepEqual(
+      [told, (await session.close()).pixelsRead],
+      [given.pixelsRead, given.pixelsRead],
+    );
+  });
+
+  test(`a run can be left, and the next frame steered, when the ${holder} holds it`, async () => {
+    const session = await client.session(source, { video: true });
+    for await (const _ of session.run()) break;
+    await session.advance(source === png ? png : undefined);
+    await assert.rejects(session.look({ x: 999, y: 0 }), { status: 422, message: /outside/ });
+    const glimpse = await session.look({ x: 149, y: 100, radius: 20 });
+    assert.equal(glimpse.frame, 1);
+    assert.deepEqual(glimpse.samples, await camera.read(glimpse.readout));
+    assert.equal((await session.picture()).type, "image/png");
+    assert.equal((await session.close()).frames, 2);
+    await assert.rejects(session.look(), { name: "UnreachableError" });
+  });
+}
+
+test("even bins tile the scene", async () => {
+  const session = await client.session(png, { preset: "uniform" });
+  const glimpse = await session.look();
+  await session.close();
+  const bins = await rectangles(glimpse.readout);
+  const { x, y, width, height } = bins.at(-1);
+  assert.deepEqual(
+    [3 * bins.length, Math.round(x + width), Math.round(y + height)],
+    [glimpse.samples.length, 150, 101],
+  );
+});
+
+for (const call of ["reconstruct", "session"]) {
+  test(`the errors of ${call} are typed`, async () => {
+    const trusted = new Client(given.guarded, { apiKey: "open/sesame?" });
+    await assert.rejects(new Client(given.guarded, { apiKey: "no" })[call](png), { status: 401 });
+    await assert.rejects(trusted[call](Buffer.from("words")), {
+      status: 400,
+      message: /not an image/,
+    });
+    await assert.rejects(trusted[call](Buffer.alloc(200_001)), { status: 413 });
+    await assert.rejects(new Client(given.nowhere)[call](png), { name: "UnreachableError" });
+    await assert.rejects(new Client(given.silent, { timeout: 0.1 })[call](png), {
+      name: "TimedOutError",
+    });
+  });
+}
+
+test("Retry-After is obeyed, unless it is longer than the timeout", async () => {
+  const patient = new Client(given.gateway);
+  await assert.rejects(patient.bandwidth(), { status: 503, retryAfter: 3600 });
+  assert.equal((await patient.bandwidth({ rate: 5 })).total.sensor.rate, 5);
+});

@@ -1,0 +1,38 @@
+"""Runs js.test.mjs in Node against the real server, with the library's results to match."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import foveate
+from foveate.images.writer import encode
+from tests.clients.outside import program
+from tests.programs import free_port
+
+
+def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
+    scene = photo[:101, :150]  # no multiple of the cell
+    (tmp_path / "scene.png").write_bytes(encode(scene))
+    (tmp_path / "scene.rgb").write_bytes(scene.tobytes())
+    result = foveate.reconstruct(scene, budget=0.2)
+    (tmp_path / "result.npy").write_bytes(encode(result.image, "npy"))
+    gateway.waits = ["0", "Wed, 21 Oct 2015 07:28:00 GMT", "3600"]
+    given = {
+        "folder": str(tmp_path),
+        "pixelsRead": result.pixels_read,
+        "url": server.url,
+        "guarded": guarded.url,
+        "gateway": gateway.url,
+        "silent": silent,
+        "nowhere": f"http://127.0.0.1:{free_port()}",
+    }
+    script = Path(__file__).with_name("js.test.mjs")
+    done = subprocess.run(
+        [program("node"), "--experimental-websocket", "--test", "--test-force-exit", script],
+        env={**os.environ, "GIVEN": json.dumps(given)},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
