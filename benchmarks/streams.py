@@ -1,6 +1,6 @@
 """What a stream costs beside the library, on loopback: `python -m benchmarks.streams`.
 
-Each pair of timings is taken turn by turn, so that a busy machine slows both alike.
+Run it on an idle machine. Timings that are compared are taken turn by turn.
 """
 
 import asyncio
@@ -95,7 +95,7 @@ def pacing(client: Client, scene: Picture) -> dict[str, float]:
 
 
 async def memory(server: Server, scene: Picture) -> dict[str, float]:
-    """The server's growth with sessions that hold a scene and have read it down to single pixels."""
+    """The server's growth with sessions that have read their scenes down to single pixels."""
 
     def resident() -> float:
         families = text_string_to_metric_families(server.http.get("/metrics").text)

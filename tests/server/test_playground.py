@@ -56,10 +56,11 @@ def is_sharp(page, x, y):
         """([x, y]) => {
             const [mosaic, scene] = document.querySelectorAll("#samples, .original");
             const zoom = mosaic.width / scene.width;
-            const at = (canvas, left, top) => canvas.getContext("2d").getImageData(left, top, 1, 1);
+            const at = (canvas, x, y) =>
+                canvas.getContext("2d").getImageData(x, y, 1, 1).data.join();
             return Array.from({ length: 8 }).every((_, n) => {
                 const [left, top] = [x * scene.width + n, y * scene.height + n].map(Math.floor);
-                return `${at(mosaic, left * zoom, top * zoom).data}` == `${at(scene, left, top).data}`;
+                return at(mosaic, left * zoom, top * zoom) == at(scene, left, top);
             });
         }""",
         [x, y],

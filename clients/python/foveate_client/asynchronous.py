@@ -100,6 +100,8 @@ class AsyncClient:
                             additional_headers=self._endpoint.headers,
                             open_timeout=self._endpoint.timeout,
                             close_timeout=min(self._endpoint.timeout, 1),
+                            proxy=self._endpoint.stream_proxy,
+                            ping_interval=None,  # the server pings, and every wait has a timeout
                             compression=None,
                             max_size=None,
                         )

@@ -8,10 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 
 import httpx
 from websockets import CloseCode
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.proxy import get_proxy
+from websockets.uri import parse_uri
 
 from foveate_client import errors
 
@@ -30,6 +33,11 @@ class Endpoint:
     @property
     def stream_url(self) -> str:
         return f"ws{self.url.removeprefix('http').rstrip('/')}/v1/stream"
+
+    @cached_property
+    def stream_proxy(self) -> str | None:
+        """Looked up once, since reading the environment takes as long as a glimpse."""
+        return get_proxy(parse_uri(self.stream_url))
 
     @property
     def headers(self) -> dict[str, str]:

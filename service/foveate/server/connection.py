@@ -36,7 +36,7 @@ class Connection:
         except GoneError:
             return
         except Ending as error:
-            ending = Ending(error.code, error.status, error.detail)
+            ending = error.with_traceback(None)  # or a cycle would keep the scene alive
         except BusyError as error:
             ending = Ending(1013, 503, str(error))
         except FATAL as error:

@@ -1,0 +1,56 @@
+"""The examples in the docs, run as they are written."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import foveate
+from tests.clients.outside import program
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def examples(server, photo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(photo).save("photo.jpg")
+
+    def examples(page, language):
+        text = (ROOT / "docs" / page).read_text().replace("http://127.0.0.1:8000", server.url)
+        return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+    return examples
+
+
+def test_a_real_camera_plugs_in(examples, photo):
+    class Driver:
+        height, width, noise = 224, 224, 0.0
+
+        def expose(self, regions):
+            means = [photo[y : y + h, x : x + w].mean((0, 1)) for y, x, h, w in regions]
+            return np.rint(means).astype(np.uint8)
+
+    (example,) = examples("streams.md", "python")
+    exec(example, names := {"driver": Driver()})
+    assert np.array_equal(names["result"].image, foveate.reconstruct(photo).image)
+
+
+def test_the_python_examples_run(examples, photo, capsys):
+    for example in examples("clients.md", "python") + examples("bandwidth.md", "python"):
+        exec(example, {"frames": [photo, photo]})
+    assert "% read" in capsys.readouterr().out
+    assert Path("record.csv").read_text().startswith("source,frame")
+
+
+def test_the_javascript_example_runs_on_the_package(examples):
+    Path("node_modules").mkdir()
+    Path("node_modules/foveate-client").symlink_to(ROOT / "clients/js")
+    (example,) = examples("clients.md", "js")
+    given = 'const file = (await import("node:fs")).readFileSync("photo.jpg");'
+    Path("example.mjs").write_text(given + example)
+    command = [program("node"), "--experimental-websocket", "example.mjs"]
+    assert "uniformFrameRate" in subprocess.check_output(command, text=True, timeout=60)
