@@ -1,6 +1,6 @@
-"""The smooth sensor: resolution that falls off with the distance ρ from the fovea,
+"""The smooth sensor: resolution that falls off with the distance r from the fovea,
 
-    BW(ρ) = max(exp(−(ρ/σ)^α), ε),    σ = radius / (ln 2)^(1/α),
+    BW(r) = max(exp(−(r/σ)^α), ε),    σ = radius / (ln 2)^(1/α),
 
 as in Dubuque et al. Each pixel comes from whichever of 30 low-pass filters has its cut-off
 nearest to BW, where 1 is the Nyquist limit. Every pixel is returned, in row order, but a plane
@@ -31,7 +31,7 @@ _GEOMETRY = struct.Struct("<5d")
 
 @dataclass(frozen=True)
 class Acuity:
-    """BW(ρ): it is ½ at `radius` pixels, `falloff` is α and `floor` is ε."""
+    """BW(r): it is ½ at `radius` pixels, `falloff` is α and `floor` is ε."""
 
     radius: float = 50.0
     falloff: float = 1.0

@@ -6,14 +6,21 @@ from typing import Annotated
 import typer
 
 import foveate
-from foveate.cli import evaluate, reconstruct, serve, train
+from foveate.cli import acquire, evaluate, reconstruct, serve, track, train
 from foveate.cli.output import complain
 from foveate.errors import FoveateError, OptionError
 
 app = typer.Typer(
     help=foveate.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for command in (serve.serve, reconstruct.reconstruct, evaluate.evaluate, train.train):
+for command in (
+    serve.serve,
+    reconstruct.reconstruct,
+    evaluate.evaluate,
+    train.train,
+    acquire.acquire,
+    track.track,
+):
     app.command()(command)
 
 

@@ -1,0 +1,142 @@
+"""`foveate acquire`."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from foveate import files
+from foveate.camera.smooth import Acuity
+from foveate.cli import flags
+from foveate.cli.acquire_tables import SIMULATION, Runs, allow_only, run_experiments, show
+from foveate.cli.output import protect
+from foveate.errors import OptionError
+from foveate.images import read_scene
+from foveate.images.writer import SUFFIXES, encode
+from foveate.targeting import templates
+from foveate.targeting.acquisition.optics import SENSORS
+from foveate.targeting.acquisition.scenes import BACKGROUNDS, Task
+from foveate.targeting.acquisition.trials import Search, equal_bandwidth_rate
+from foveate.targeting.checks import check_choice
+from foveate.targeting.templates.annotation import annotate
+from foveate.targeting.templates.finder import BUDGET
+
+_REAL = {"image", "template", "budget", "noise"}
+_SIMULATED = {"cycles", "snr", "background", "hpbw", "falloff", "floor", "sensor", "runs", "seed"}
+
+
+def acquire(
+    context: typer.Context,
+    image: Annotated[Path | None, Argument(help="The picture to search.")] = None,
+    template: Annotated[Path | None, Argument(help="What to find, at its size in it.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A picture of the scan path, or the experiments' folder."),
+    ] = None,
+    budget: Annotated[float, Option(help="The most of the picture to read, 0.02 to 1.")] = BUDGET,
+    noise: flags.Noise = 0,
+    experiments: Annotated[
+        list[str] | None,
+        Option(
+            "--experiment",
+            help="Write a table and a plot: snr, frequency, time, noise or sensors. May repeat.",
+            rich_help_panel=SIMULATION,
+        ),
+    ] = None,
+    cycles: Annotated[
+        float, Option(help="The target's cycles an image.", rich_help_panel=SIMULATION)
+    ] = Task.cycles,
+    snr: Annotated[float, Option(help="In dB.", rich_help_panel=SIMULATION)] = Task.snr,
+    background: Annotated[
+        str, Option(help=f"One of {', '.join(BACKGROUNDS)}.", rich_help_panel=SIMULATION)
+    ] = Task.background,
+    hpbw: Annotated[
+        float | None,
+        Option(
+            help="The fovea's half-power radius: 50 pixels, or 43 in the paper's two sweeps.",
+            rich_help_panel=SIMULATION,
+        ),
+    ] = None,
+    falloff: Annotated[
+        float, Option(help="The exponent of the fall-off.", rich_help_panel=SIMULATION)
+    ] = Acuity.falloff,
+    floor: Annotated[
+        float, Option(help="The periphery's least bandwidth.", rich_help_panel=SIMULATION)
+    ] = Acuity.floor,
+    sensor: Annotated[
+        str, Option(help=f"One of {', '.join(SENSORS)}.", rich_help_panel=SIMULATION)
+    ] = Search.sensor,
+    runs: Runs = Search.runs,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
+) -> None:
+    """Find a template in a picture. With neither, find simulated targets in noise."""
+    if image:
+        allow_only(context, {*_REAL, "output", "seed"}, "a search of a picture")
+        if template is None:
+            raise OptionError("give the template to find: foveate acquire IMAGE TEMPLATE")
+        return _find(image, template, output, budget, noise, seed, as_json)
+    acuity = Acuity(Acuity.radius if hpbw is None else hpbw, falloff, floor)
+    search = Search(Task(cycles, snr, background), acuity, "bayesian", sensor, runs, seed)
+    if not experiments:
+        allow_only(context, _SIMULATED, "the headline case")
+        return _headline(search, as_json)
+
+    from foveate.targeting.acquisition.experiments import EXPERIMENTS, SWEEP_RADII
+
+    def setup(name: str) -> Search:
+        radius = hpbw or SWEEP_RADII.get(name, acuity.radius)
+        return replace(search, acuity=replace(acuity, radius=radius))
+
+    allow_only(context, {*_SIMULATED, "experiments", "output"}, "an experiment")
+    return run_experiments(experiments, EXPERIMENTS, setup, (output or Path()) / "acquire", as_json)
+
+
+def _find(
+    image: Path,
+    template: Path,
+    output: Path | None,
+    budget: float,
+    noise: float,
+    seed: int,
+    as_json: bool,
+) -> None:
+    if output:
+        check_choice("kind of picture", output.suffix.lower(), SUFFIXES)
+        protect([image, template], [output])
+    scene = read_scene(image)
+    finding = templates.find(scene, template, budget, noise, seed)
+    if output:
+        files.write(output, encode(annotate(scene, finding), SUFFIXES[output.suffix.lower()]))
+    line = "found, centred on x={x:g}, y={y:g}" if finding.box else "not found"
+    line += ": confidence {confidence:.2f}, {pixels_read:,} pixels read ({share:.1%}), path {path}"
+    record = finding.record()
+    typer.echo(json.dumps(record) if as_json else line.format_map(record))
+
+
+def _headline(search: Search, as_json: bool) -> None:
+    from foveate.targeting.acquisition.experiments import headline
+    from foveate.targeting.tables import flattened
+
+    rows, rate = headline(search), equal_bandwidth_rate(search.acuity)
+    if not as_json:
+        task = search.task
+        title = f"{task.cycles:g} cycles at {task.snr:g} dB in {task.background} noise"
+        show(f"{title}, {search.runs} runs, with 95% intervals", rows)
+        typer.echo(f"By the paper's measure, {rate:.1f} Hz costs what a uniform 30 Hz does.")
+        return
+    records = {str(row["searcher"]): flattened(row) for row in rows}
+    report = {
+        **asdict(search.task),
+        "hpbw": search.acuity.radius,
+        "sensor": search.sensor,
+        "runs": search.runs,
+        "equal_bandwidth_hz": rate,
+        "acquired": records["bayesian"]["acquired"],
+        "controls": {name: records.pop(name) for name in ("blind", "evenly binned")},
+        "searchers": records,
+    }
+    typer.echo(json.dumps(report, indent=2))

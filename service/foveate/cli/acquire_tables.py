@@ -1,0 +1,64 @@
+"""What `acquire` and `track` share: flags that belong to one mode, and experiments' tables."""
+
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+from typer import Option
+
+from foveate.cli.output import progress
+from foveate.errors import OptionError
+from foveate.extras import needs
+from foveate.targeting.checks import check_choice
+
+if TYPE_CHECKING:
+    from foveate.targeting.tables import Row, Table
+
+T = TypeVar("T")
+
+SIMULATION = "The paper's simulation"
+Runs = Annotated[int, Option(help="Runs of each case.", rich_help_panel=SIMULATION)]
+
+
+def allow_only(context: typer.Context, names: Collection[str], mode: str) -> None:
+    """Refuse a flag that this mode of the command would ignore."""
+    for flag in context.command.params:
+        source = context.get_parameter_source(flag.name or "")
+        if source and source.name == "COMMANDLINE" and flag.name not in {*names, "as_json"}:
+            raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
+
+
+def show(title: str, rows: Sequence["Row"]) -> None:
+    from rich.console import Console
+
+    from foveate.targeting.tables import printable
+
+    Console(width=max(Console().width, 120)).print(printable(title, rows))
+
+
+def run_experiments(
+    names: Sequence[str],
+    experiments: Mapping[str, Callable[[T], "Table"]],
+    setup: Callable[[str], T],
+    stem: Path,
+    as_json: bool,
+) -> None:
+    """Write each one's table and plot, as STEM-NAME.csv and STEM-NAME.png."""
+    for name in names:
+        check_choice("experiment", name, experiments)
+    with needs("targeting", "A plot"):  # fail before the long run, not after it
+        import matplotlib  # noqa: F401
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    records = {}
+    for name in progress(names, "Running"):
+        table = experiments[name](setup(name))
+        paths = Path(f"{stem}-{name}.csv"), Path(f"{stem}-{name}.png")
+        table.write(*paths)
+        records[name] = table.records()
+        if not as_json:
+            show(table.title, table.rows)
+            typer.echo("wrote {} and {}".format(*paths))
+    if as_json:
+        typer.echo(json.dumps(records, indent=2))

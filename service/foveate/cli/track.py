@@ -1,0 +1,140 @@
+"""`foveate track`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from foveate.cli import flags
+from foveate.cli.acquire_tables import SIMULATION, Runs, allow_only, run_experiments, show
+from foveate.errors import OptionError
+from foveate.targeting.checks import check_range
+from foveate.targeting.tracking.cameras import MODELS, CameraModel
+from foveate.targeting.tracking.paths import MAX_TARGETS
+from foveate.targeting.tracking.planner import plan
+from foveate.targeting.tracking.schedulers import SCHEDULERS
+from foveate.targeting.tracking.simulation import Pursuit
+
+_REAL = {"video", "output", "budget", "preset", "detector", "annotate", "noise", "seed"}
+_PLANNED = {"targets", "agility", "variance", "exponent"}
+_SIMULATED = {*_PLANNED, "model", "df", "rate", "hpbw", "scheduler", "runs", "seed"}
+
+
+def track(
+    context: typer.Context,
+    video: Annotated[Path | None, Argument(help="A clip from a fixed camera.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The folder for results.", show_default=".")
+    ] = None,
+    budget: Annotated[float, Option(help="The share of each frame to read, 0.02 to 1.")] = 0.03,
+    preset: Annotated[str, Option(help="default, or uniform for even bins.")] = "default",
+    detector: Annotated[
+        str | None,
+        Option(help="Your own, as MODULE:NAME.", show_default="background subtraction"),
+    ] = None,
+    annotate: Annotated[bool, Option(help="Also write a video of the tracks and foveae.")] = True,
+    noise: flags.Noise = 0,
+    experiments: Annotated[
+        list[str] | None,
+        Option(
+            "--experiment",
+            help="Write a table and a plot: rate, bandwidth, schedulers or plans. May repeat.",
+            rich_help_panel=SIMULATION,
+        ),
+    ] = None,
+    bandwidth: Annotated[
+        float | None,
+        Option(
+            "--plan",
+            help="Choose the DF and frame rate for so many pixels a second.",
+            rich_help_panel=SIMULATION,
+        ),
+    ] = None,
+    targets: Annotated[int, Option(help="How many.", rich_help_panel=SIMULATION)] = 4,
+    agility: Annotated[
+        list[float] | None,
+        Option(
+            help="Repeat it for each target in turn; the rest have 1.", rich_help_panel=SIMULATION
+        ),
+    ] = None,
+    model: Annotated[
+        str, Option(help=f"The camera: {', '.join(MODELS)}.", rich_help_panel=SIMULATION)
+    ] = CameraModel.model,
+    df: Annotated[
+        float, Option(help="The periphery's downsampling factor.", rich_help_panel=SIMULATION)
+    ] = CameraModel.df,
+    rate: Annotated[
+        float, Option(help="Frames a second.", rich_help_panel=SIMULATION)
+    ] = CameraModel.rate,
+    variance: Annotated[
+        float, Option(help="Of a foveal observation, in pixels².", rich_help_panel=SIMULATION)
+    ] = CameraModel.variance,
+    exponent: Annotated[
+        int, Option(help="Variance grows as DF to this power: 1 or 2.", rich_help_panel=SIMULATION)
+    ] = CameraModel.exponent,
+    hpbw: Annotated[
+        float, Option(help="The extended model's half-power radius.", rich_help_panel=SIMULATION)
+    ] = CameraModel.radius,
+    scheduler: Annotated[
+        str, Option(help=f"One of {', '.join(SCHEDULERS)}.", rich_help_panel=SIMULATION)
+    ] = Pursuit.scheduler,
+    runs: Runs = Pursuit.runs,
+    seed: flags.Seed = 0,
+    as_json: flags.Json = False,
+) -> None:
+    """Follow what moves in a video. With none, follow simulated targets."""
+    folder = output or Path()
+    if video:
+        allow_only(context, _REAL, "a video")
+        from foveate.cli.track_video import track_clip
+
+        return track_clip(video, folder, budget, preset, detector, annotate, noise, seed, as_json)
+    agilities = _agilities(targets, agility or [])
+    if bandwidth is not None:
+        allow_only(context, {*_PLANNED, "bandwidth"}, "a plan")
+        best = asdict(plan(bandwidth, agilities, variance, exponent))
+        line = "DF {df} at {rate:.1f} Hz: {bandwidth:,.0f} pixels a second, error {mean_error:.3f}"
+        return typer.echo(json.dumps(best) if as_json else line.format_map(best))
+    camera = CameraModel(model, df, rate, variance, exponent, hpbw)
+    pursuit = Pursuit(camera, agilities, scheduler, runs, seed=seed)
+    if experiments:
+        from foveate.targeting.tracking.experiments import EXPERIMENTS
+
+        allow_only(context, {*_SIMULATED, "experiments", "output"}, "an experiment")
+        return run_experiments(
+            experiments, EXPERIMENTS, lambda _: pursuit, folder / "track", as_json
+        )
+    allow_only(context, _SIMULATED, "the headline case")
+    return _headline(pursuit, as_json)
+
+
+def _agilities(targets: int, given: list[float]) -> tuple[float, ...]:
+    check_range("targets", targets, 1, MAX_TARGETS)
+    if len(given) > targets:
+        raise OptionError(f"--agility is given {len(given)} times, for {targets} targets")
+    return (*given, *[1.0] * (targets - len(given)))
+
+
+def _headline(pursuit: Pursuit, as_json: bool) -> None:
+    from foveate.targeting.tables import flattened
+    from foveate.targeting.tracking.experiments import headline
+
+    rows, targets = headline(pursuit), len(pursuit.agility)
+    if not as_json:
+        show(f"{targets} targets, {pursuit.runs} runs: error in pixels, with 95% intervals", rows)
+        return
+    ours, uniform, binned = records = [flattened(row) for row in rows]
+    report = {
+        "targets": targets,
+        "scheduler": pursuit.scheduler,
+        "runs": pursuit.runs,
+        "mean_error": ours["mean_error"],
+        "uniform_mean_error": uniform["mean_error"],
+        "binned_mean_error": binned["mean_error"],
+        "relative_bandwidth": ours["relative_bandwidth"],
+        "cameras": records,
+    }
+    typer.echo(json.dumps(report, indent=2))

@@ -1,0 +1,81 @@
+"""`foveate track` on a video."""
+
+import json
+import pkgutil
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import typer
+
+from foveate import files
+from foveate.arrays import Picture
+from foveate.cli.output import progress, protect
+from foveate.errors import ImageError, OptionError
+from foveate.images.clips import open_clip, write_clip
+from foveate.ledger import Totals
+from foveate.targeting.video import Detector, track_video
+from foveate.targeting.video.annotation import annotate
+
+
+def track_clip(
+    video: Path,
+    folder: Path,
+    budget: float,
+    preset: str,
+    detector: str | None,
+    annotated: bool,
+    noise: float,
+    seed: int,
+    as_json: bool,
+) -> None:
+    text, drawn = (folder / f"{video.stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
+    protect([video], [text, drawn])
+    chosen = _load_detector(detector) if detector else None
+    totals, ids, latest = Totals(), set[int](), deque[Picture](maxlen=1)
+
+    def frames() -> Iterator[Picture]:
+        for frame in clip.frames:
+            latest.append(frame)
+            yield frame
+
+    with ExitStack() as held:
+        clip = held.enter_context(open_clip(video))
+        lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
+        append = held.enter_context(write_clip(drawn, clip.rate)) if annotated else None
+        for tracked in progress(
+            track_video(frames(), budget, preset, chosen, noise, seed), "Tracking"
+        ):
+            lines.write(tracked.mot())
+            totals += Totals.of([tracked.glimpse])
+            ids.update(each.id for each in tracked.sightings)
+            if append:
+                append(annotate(latest[0], tracked))
+        if not totals.frames:
+            raise ImageError(f"the video {video} holds no frames")
+    report = {
+        "frames": totals.frames,
+        "tracks": len(ids),
+        "pixels_read": totals.pixels_read,
+        "share": totals.share,
+        "mot": str(text),
+        "video": str(drawn) if annotated else None,
+    }
+    line = "{tracks} tracks in {frames} frames, {pixels_read:,} pixels read ({share:.1%}): {mot}"
+    line += ", {video}" * annotated
+    typer.echo(json.dumps(report, indent=2) if as_json else line.format_map(report))
+
+
+def _load_detector(name: str) -> Detector:
+    """A function, or a class to make one from. The module may lie in the working folder."""
+    sys.path.append(str(Path.cwd()))
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise OptionError(f"cannot load the detector {name}: {error}") from error
+    detector: Detector = found() if isinstance(found, type) else found
+    if not callable(detector):
+        raise OptionError(f"the detector {name} is not callable; expected MODULE:NAME")
+    return detector

@@ -1,0 +1,1 @@
+"""Finding a known Gabor target in noise by moving a fovea."""

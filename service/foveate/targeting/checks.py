@@ -1,0 +1,16 @@
+"""Refusing options that make no sense."""
+
+from collections.abc import Collection
+
+from foveate.errors import OptionError
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise OptionError(f"unknown {name} {value!r}; expected one of {', '.join(choices)}")
+
+
+def check_range(name: str, value: float, low: float, high: float, unit: str = "") -> None:
+    if not low <= value <= high:
+        limits = f"{low:,.10g} to {high:,.10g} {unit}".rstrip()
+        raise OptionError(f"{name} must be {limits}, got {value}")

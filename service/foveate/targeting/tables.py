@@ -1,0 +1,96 @@
+"""An experiment's figures with their 95% intervals, as a table, a file and a plot."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import rich.table
+from numpy.typing import NDArray
+
+from foveate import files
+from foveate.evaluation.statistics import Estimate
+from foveate.extras import needs
+
+Z = 1.96
+Cell: TypeAlias = str | float | Estimate | None
+Row: TypeAlias = dict[str, Cell]
+
+
+def share(hits: Sequence[bool]) -> Estimate:
+    """The share of hits, with Wilson's interval, which stays honest at 0 and 1."""
+    n, p = len(hits), sum(hits) / len(hits)
+    centre, half = n * p + Z**2 / 2, Z * math.sqrt(n * p * (1 - p) + Z**2 / 4)
+    return Estimate(p, max((centre - half) / (n + Z**2), 0), min((centre + half) / (n + Z**2), 1))
+
+
+def mean(values: Sequence[float] | NDArray[Any]) -> Estimate:
+    """The mean of independent runs, with the normal interval."""
+    centre = float(np.mean(values))
+    half = Z * float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0
+    return Estimate(centre, centre - half, centre + half)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Which columns to plot: each `y` against `x`, with a line for each value of `line`."""
+
+    x: str
+    y: tuple[str, ...]
+    line: str
+    panel: str | None = None
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    rows: list[Row]
+    chart: Chart
+
+    def records(self) -> list[dict[str, str | float | None]]:
+        """The rows as plain data: an estimate becomes NAME, NAME_low and NAME_high."""
+        return [flattened(row) for row in self.rows]
+
+    def write(self, table: Path, plot: Path) -> None:
+        """Write the rows as CSV, and draw the chart."""
+        records, text = self.records(), io.StringIO()
+        columns = list({name: None for record in records for name in record})
+        writer = csv.DictWriter(text, columns, lineterminator="\n")
+        writer.writeheader()
+        for record in records:
+            writer.writerow(
+                {k: f"{v:.5g}" if isinstance(v, float) else v for k, v in record.items()}
+            )
+        files.write(table, text.getvalue())
+        with needs("targeting", "A plot"):
+            from foveate.targeting.plots import draw_chart
+        with files.replacing(plot) as draft:
+            draw_chart(self).savefig(draft, dpi=80)
+
+
+def printable(title: str, rows: Sequence[Row]) -> rich.table.Table:
+    def text(cell: Cell) -> str:
+        if isinstance(cell, Estimate):
+            return f"{cell.value:.3f} ({cell.low:.3f}–{cell.high:.3f})"
+        return f"{cell:.4g}" if isinstance(cell, float | int) else cell or ""
+
+    names = (name.replace("_", " ") for name in rows[0])
+    table = rich.table.Table(*names, title=title, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(text, row.values()))
+    return table
+
+
+def flattened(row: Row) -> dict[str, str | float | None]:
+    record: dict[str, str | float | None] = {}
+    for name, cell in row.items():
+        if isinstance(cell, Estimate):
+            record |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}
+        else:
+            record[name] = cell
+    return record

@@ -1,0 +1,187 @@
+"""The finder: one coarse survey of the scene, then a fovea on each likely place in turn.
+
+It stops once a place fits the template and the survey shows no rival to it, or else when the
+likely places or the budget run out.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foveate.arrays import Picture
+from foveate.camera.camera import Camera
+from foveate.camera.glimpse import Glimpse
+from foveate.camera.readout import Readout
+from foveate.errors import ReadoutError
+from foveate.images import ImageSource, read_scene
+from foveate.options import allowance, check_budget, check_sides
+from foveate.targeting.templates import matching
+from foveate.targeting.templates.matching import Match
+from foveate.targeting.templates.survey import check_template, survey_bin
+from foveate.targeting.templates.windows import Window
+
+BUDGET = 0.1
+
+FOVEA_SIDES = range(12, 49)
+"""A fovea holds the whole template, or its busiest part if that is all the budget buys."""
+
+MOST_FOVEAE = 16
+UNLIKELY = 0.3
+"""A place whose correlation in the survey is below this gets no fovea."""
+
+RIVALRY = 1.5
+"""A place is a rival if the survey leaves less than so many times as much of it unexplained."""
+
+DOUBTFUL = 0.08
+"""The misfit at which a place is as likely to be the template as to be a look-alike."""
+
+FREEDOM = 100
+"""The independent samples that a fovea is taken to hold, when places are weighed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """`box` is left, top, width and height, or None if the template was not found.
+
+    `confidence`, 0 to 1, is in the best place; `path` holds the centre of each fovea.
+    """
+
+    box: tuple[int, int, int, int] | None
+    confidence: float
+    path: tuple[tuple[float, float], ...]
+    glimpses: tuple[Glimpse, ...]
+
+    @property
+    def centre(self) -> tuple[float, float] | None:
+        if self.box is None:
+            return None
+        left, top, width, height = self.box
+        return left + width / 2, top + height / 2
+
+    @property
+    def pixels_read(self) -> int:
+        return sum(glimpse.readout.cost for glimpse in self.glimpses)
+
+    def record(self) -> dict[str, Any]:
+        """The finding as plain data."""
+        scene = self.glimpses[0].readout
+        x, y = self.centre or (None, None)
+        return {
+            "found": self.box is not None,
+            "x": x,
+            "y": y,
+            "box": self.box,
+            "confidence": self.confidence,
+            "path": self.path,
+            "pixels_read": self.pixels_read,
+            "share": self.pixels_read / (scene.height * scene.width),
+        }
+
+
+class _Look(NamedTuple):
+    surveyed: Match
+    seen: Match
+    fit: float
+
+
+class Finder:
+    """Looks for a template in a scene of `height` × `width` pixels, and never holds the scene."""
+
+    def __init__(self, height: int, width: int, template: Picture, budget: float = BUDGET) -> None:
+        self._size = check_sides(height, width)
+        check_template(template, height, width)
+        self._template, self._bin = template, survey_bin(template, check_budget(budget))
+        self._left = allowance(budget, height, width)
+        self._glimpses: list[Glimpse] = []
+        self._path: list[tuple[float, float]] = []
+        self._looks: list[_Look] = []
+        self._plan = self._readouts()
+        self._asked: Readout | None = None
+
+    def next_readout(self) -> Readout | None:
+        """What to read next, or None once the finder has decided."""
+        self._asked = self._asked or next(self._plan, None)
+        return self._asked
+
+    def see(self, glimpse: Glimpse) -> None:
+        if glimpse.readout != self._asked:
+            raise ReadoutError("a finder takes only the glimpse that it asked for")
+        self._glimpses.append(glimpse)
+        self._left -= glimpse.readout.cost
+        self._asked = None
+
+    def finding(self) -> Finding:
+        """Confidence is the best place's fit × its share of all the weights, (1 − r²)^(−n/2)."""
+        box, confidence = None, 0.0
+        if best := self._best():
+            top, left = best.seen.top, best.seen.left
+            rivals = sum(
+                min(_unexplained(best.seen) / _unexplained(seen), 1) ** (FREEDOM / 2)
+                for _, seen, _ in self._looks
+                if math.dist((seen.top, seen.left), (top, left)) > 3
+            )
+            confidence = best.fit / (1 + rivals)
+            if best.fit > 0.5:
+                box = left, top, self._template.shape[1], self._template.shape[0]
+        return Finding(box, confidence, tuple(self._path), tuple(self._glimpses))
+
+    def _best(self) -> _Look | None:
+        ranked = sorted(self._looks, key=lambda look: (look.fit > 0.5, look.seen.correlation))
+        return ranked[-1] if ranked else None
+
+    def _readouts(self) -> Iterator[Readout]:
+        size, (height, width, _) = self._size, self._template.shape
+        survey = Window.covering(size, self._bin, range(size[0]), range(size[1]))
+        yield survey.readout()
+        scene = survey.picture(self._glimpses[-1].samples)
+        grey = matching.is_grey(scene) or matching.is_grey(self._template)
+        template, binned = (matching.to_planes(each, grey) for each in (self._template, scene))
+        margin = max(self._bin // 2, 2)
+        side = math.isqrt(max(self._left, 0)) - 2 * margin - 2
+        side = min(max(side, FOVEA_SIDES[0]), FOVEA_SIDES[-1])
+        down, across = matching.busiest(template, min(side, height), min(side, width))
+        part = template[:, down : down + side, across : across + side]
+        for place in matching.candidates(binned, template, self._bin, size, MOST_FOVEAE):
+            top, left = place.top + down, place.left + across
+            rows = range(top - margin, top + part.shape[1] + margin)
+            columns = range(left - margin, left + part.shape[2] + margin)
+            fovea = Window.covering(size, 1, rows, columns)
+            # The first fovea is read even on a scene too small to afford it.
+            if self._settled(place) or (self._looks and fovea.cost > self._left):
+                return
+            self._path.append((left + part.shape[2] / 2, top + part.shape[1] / 2))
+            yield fovea.readout()
+            sharp = matching.to_planes(fovea.picture(self._glimpses[-1].samples), grey)
+            match = matching.best_match(sharp, part)
+            window = sharp[:, match.top :, match.left :][:, : part.shape[1], : part.shape[2]]
+            top = int(np.clip(fovea.corner[0] + match.top - down, 0, size[0] - height))
+            left = int(np.clip(fovea.corner[1] + match.left - across, 0, size[1] - width))
+            fit = 1 / (1 + (matching.misfit(window, part) / DOUBTFUL) ** 3)
+            self._looks.append(_Look(place, Match(top, left, match.correlation), fit))
+
+    def _settled(self, place: Match) -> bool:
+        if (best := self._best()) and best.fit > 0.5:
+            return _unexplained(place) > RIVALRY * _unexplained(best.surveyed)
+        return place.correlation < UNLIKELY
+
+
+def _unexplained(match: Match) -> float:
+    return 1 - max(match.correlation, 0) ** 2 + 1e-4
+
+
+def find(
+    image: ImageSource,
+    template: ImageSource,
+    budget: float = BUDGET,
+    noise: float = 0.0,
+    seed: int = 0,
+) -> Finding:
+    """Look for a template in an image, at its own scale and angle, reading at most `budget`."""
+    camera = Camera(image, noise, seed=seed)
+    finder = Finder(camera.height, camera.width, read_scene(template), budget)
+    while readout := finder.next_readout():
+        finder.see(camera.read(readout))
+    return finder.finding()

@@ -1,0 +1,52 @@
+"""Which templates can be searched for, and how coarsely the scene may be surveyed for them."""
+
+import math
+
+from foveate.arrays import Picture
+from foveate.camera.patterns import BLOCKS
+from foveate.errors import ImageError, OptionError, TooLargeError
+from foveate.targeting.correlation import Map
+from foveate.targeting.templates.matching import centred, means, to_planes, whole_bins
+
+MIN_SIDE, MAX_PIXELS = 7, 4_000_000
+
+SURVEY_SHARE = 0.8
+"""The most of the budget that the survey may take."""
+
+FEWEST_BINS, AMPLE_BINS = 9, 49
+"""How many of the survey's bins the template must cover, and how many leave nothing to gain."""
+
+
+def check_template(template: Picture, height: int, width: int) -> None:
+    down, across, _ = template.shape
+    if down > height or across > width:
+        raise OptionError(
+            f"the template is larger than the scene: {down}×{across} against {height}×{width}"
+        )
+    if min(down, across) < MIN_SIDE:
+        raise OptionError(f"the template is too small: {down}×{across}, under {MIN_SIDE} a side")
+    if down * across > MAX_PIXELS:
+        raise TooLargeError(f"the template is too large: the limit is {MAX_PIXELS:,} pixels")
+
+
+def survey_bin(template: Picture, budget: float) -> int:
+    """The coarsest bin that shows the template amply, or else the finest that the budget buys."""
+    planes, (height, width, _) = to_planes(template, grey=False), template.shape
+    if _is_flat(planes):
+        raise ImageError("the template is flat: it has no detail to search for")
+    bins = {side: max(whole_bins(height, side), 0) * whole_bins(width, side) for side in BLOCKS}
+    usable = [s for s in BLOCKS if bins[s] >= FEWEST_BINS and not _is_flat(means(planes, s))]
+    if not usable:
+        raise ImageError("the template is flat once binned by 2: its detail is too fine to survey")
+    affordable = [side for side in usable if side**-2 <= SURVEY_SHARE * budget]
+    if not affordable:
+        least = math.ceil(100 * usable[0] ** -2 / SURVEY_SHARE) / 100
+        raise OptionError(
+            f"the template is too small or too fine to be seen on a budget of {budget:g}; "
+            f"it needs {least:g} or more"
+        )
+    return next((side for side in affordable if bins[side] >= AMPLE_BINS), affordable[-1])
+
+
+def _is_flat(planes: Map) -> bool:
+    return bool(centred(planes).std() < 0.5)

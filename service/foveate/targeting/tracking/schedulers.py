@@ -1,0 +1,52 @@
+"""Schedulers: which target gets the fovea in each frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foveate.targeting.kalman import Belief, Values
+from foveate.targeting.tracking.cameras import CameraModel
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What a scheduler knows before a frame: the prediction, and how much its variance grew."""
+
+    frame: int
+    camera: CameraModel
+    belief: Belief
+    growth: Values
+
+
+Scheduler: TypeAlias = Callable[[Outlook], NDArray[np.intp]]
+"""Gives one target's index for each run."""
+
+
+def round_robin(outlook: Outlook) -> NDArray[np.intp]:
+    runs, targets = outlook.growth.shape
+    return np.full(runs, outlook.frame % targets)
+
+
+def most_uncertainty(outlook: Outlook) -> NDArray[np.intp]:
+    """The fovea that removes most error from all targets, for as long as the gain will last:
+
+        argmax Σ (√P_periphery − √P_fovea) · P / ΔP.
+
+    P / ΔP is the frames that a target takes to regain its variance. Without it, an agile target
+    would take every fovea and waste most of each.
+    """
+    camera, position = outlook.camera, outlook.belief.position
+    variance = outlook.belief.covariance.pp[:, None]  # runs × foveae × targets
+
+    def error(r: float | Values) -> Values:
+        return np.sqrt(variance * r / (variance + r))
+
+    r = camera.variances(np.eye(position.shape[-1]), position[..., None], position[:, :, None])
+    removed = error(camera.peripheral_variance) - error(r)
+    return np.asarray((removed * variance / outlook.growth[:, None]).sum(-1).argmax(-1))
+
+
+SCHEDULERS: dict[str, Scheduler] = {"round-robin": round_robin, "uncertainty": most_uncertainty}
