@@ -55,28 +55,33 @@ class BackgroundSubtraction:
             self._detail = np.zeros(0 if view.fine is None else view.fine.shape, np.float32)
         self._started = True
         change = view.coarse - self._coarse
-        contrast = coarse = _contrast(change)
-        if view.fine is not None and view.foveae is not None:
-            contrast = self._sharpened(view, view.fine, view.foveae, contrast)
+        contrast = _contrast(change)
+        if view.fine is None or view.foveae is None:
+            excess = self._excess(contrast)
+        else:
+            excess = self._sharpened(view, view.fine, view.foveae, contrast)
         self._coarse += change.clip(-STEP, STEP, out=change)
-        edge = cv2.convertScaleAbs(cv2.dilate(contrast, _AROUND), alpha=EDGE)
-        needed = np.maximum(edge, int(self.threshold))
         least = max(round(MIN_SHARE * view.height * view.width), 16)
-        changed = view.enlarged(contrast) > view.enlarged(needed)
-        boxes = find_blobs(changed, least if self.min_area is None else self.min_area)
-        return boxes[[not self._absorbed_ghost(view, coarse, box) for box in boxes]]
+        min_area = least if self.min_area is None else self.min_area
+        boxes = find_blobs(view.enlarged(excess) > 0, min_area)
+        return boxes[[not self._absorbed_ghost(view, contrast, box) for box in boxes]]
+
+    def _excess(self, contrast: NDArray[Any]) -> NDArray[Any]:
+        """How far the contrast passes both the threshold and the level of a thing's edge."""
+        edge = cv2.dilate(contrast, _AROUND) * np.float32(EDGE)
+        return np.asarray(contrast - np.maximum(edge, self.threshold))
 
     def _sharpened(
         self, view: View, fine: NDArray[Any], foveae: Mask, contrast: NDArray[Any]
     ) -> NDArray[Any]:
-        """The contrast on the fine grid, from the foveae wherever their background is known."""
+        """The excess on the fine grid, from the foveae wherever their background is known."""
 
         def grown(layer: NDArray[Any]) -> NDArray[Any]:
             return resized(layer, fine.shape[0], fine.shape[1], cv2.INTER_NEAREST)
 
-        sharp = _contrast(fine - grown(self._coarse) - self._detail)
+        sharp = self._excess(_contrast(fine - grown(self._coarse) - self._detail))
         trusted = grown((foveae & self._known).view(np.uint8))
-        blended = np.where(trusted, sharp, resized(contrast, *sharp.shape))
+        blended = np.where(trusted, sharp, resized(self._excess(contrast), *sharp.shape))
         busy = cv2.dilate((contrast > self.threshold / 2).view(np.uint8), _AROUND)
         quiet = foveae & (busy == 0)
         detail = np.subtract(fine, grown(view.coarse), dtype=np.float32)
@@ -89,11 +94,8 @@ class BackgroundSubtraction:
         """A thing that leaves its place in the background leaves a ghost, which has no edges."""
         left, top, right, bottom = (box / view.bin + (-1, -1, 2, 2)).clip(0).astype(int)
         near = np.s_[top:bottom, left:right]
-        now, before, differs = (
-            view.coarse[near],
-            self._coarse[near],
-            contrast[near] > self.threshold,
-        )
+        now, before = view.coarse[near], self._coarse[near]
+        differs = contrast[near] > self.threshold
         if _edges(before, differs) <= GHOSTLY * _edges(now.astype(np.float32), differs):
             return False
         before[:] = now
