@@ -9,26 +9,14 @@ import numpy as np
 import onnx
 import torch
 import torch.nn.functional as F
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from foveate import files
 from foveate.errors import ModelError
 from foveate.observer import runtime
-from foveate.observer.models import FORMAT, FORMAT_KEY, POLICY, RECONSTRUCTOR, ROLE_KEY
+from foveate.observer.models import FORMAT, FORMAT_KEY, ROLE_KEY
 from foveate_training.layers import PATCH
-from foveate_training.networks import CHANGE_SCALE, PolicyNet, ReconstructorNet, unread
-
-Network = PolicyNet | ReconstructorNet
-
-
-class _Worth(nn.Module):
-    def __init__(self, network: PolicyNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, canvas: Tensor, depth: Tensor) -> list[Tensor]:
-        return self.network.worth(canvas, depth)
+from foveate_training.networks import CHANGE_SCALE, Network, PolicyNet, ReconstructorNet, unread
 
 
 class _Picture(nn.Module):
@@ -61,24 +49,19 @@ class _Picture(nn.Module):
 
 
 def export(network: Network, folder: Path) -> Path:
-    """Write ROLE.onnx, and ROLE.safetensors with the same weights for fine-tuning."""
-    weights = {
-        name: value.cpu().half().contiguous() for name, value in network.state_dict().items()
-    }
-    rounded = copy.deepcopy(network).cpu().eval().to(memory_format=torch.contiguous_format)
-    rounded.load_state_dict(weights)
+    """Write ROLE.onnx, with the weights rounded as they are stored for fine-tuning."""
+    rounded = type(network)().eval()
+    rounded.load_state_dict({name: value.half() for name, value in network.state_dict().items()})
     if isinstance(rounded, PolicyNet):
-        role, outputs, graph = POLICY, ["worth8", "worth4", "worth2"], _Worth(rounded)
+        model = _trace(rounded, _inputs(rounded, 64, 96), ["worth8", "worth4", "worth2"])
     else:
-        role, outputs, graph = RECONSTRUCTOR, ["picture"], _Picture(copy.deepcopy(rounded))
-
-    model = _trace(graph.eval(), _inputs(rounded, 64, 96), outputs)
-    onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT, ROLE_KEY: role})
-    with files.replacing(path := folder / f"{role}.onnx") as draft:
+        model = _trace(
+            _Picture(copy.deepcopy(rounded)).eval(), _inputs(rounded, 64, 96), ["picture"]
+        )
+    onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT, ROLE_KEY: network.role})
+    with files.replacing(path := folder / f"{network.role}.onnx") as draft:
         onnx.save(model, draft)
-        _check(rounded, draft)
-    with files.replacing(path.with_suffix(".safetensors")) as draft:
-        save_file(weights, draft, {FORMAT_KEY: FORMAT})
+        check(rounded, draft)
     return path
 
 
@@ -114,12 +97,12 @@ def _trace(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]) 
     return model
 
 
-def _check(network: Network, path: Path) -> None:
+def check(network: Network, path: Path) -> None:
     """Compare the file with the network as it was trained, on a shape that was not traced."""
     canvas, depth = _inputs(network, 160, 128)
     with torch.no_grad():
         if isinstance(network, PolicyNet):
-            expected, tolerance = network.worth(canvas, depth), 0.01
+            expected, tolerance = network(canvas, depth), 0.01
         else:
             expected, tolerance = [network(canvas, depth).clamp(0, 255).permute(0, 2, 3, 1)], 0.51
     found = runtime.session(path).run(None, {"canvas": canvas.numpy(), "depth": depth.numpy()})

@@ -1,4 +1,4 @@
-"""The two networks. Both work far below the scene's resolution, and shuffle pixels up at the end."""
+"""The two networks. Both work far below the scene's resolution, and shuffle up at the end."""
 
 import torch
 import torch.nn.functional as F
@@ -6,21 +6,24 @@ from torch import Tensor, nn
 
 from foveate.camera.patterns import BLOCKS, CELL
 from foveate.observer.canvas import DIAGONAL
+from foveate.observer.models import POLICY, RECONSTRUCTOR
 from foveate_training.layers import PATCH, Residual, Stem, conv, doubled, layer
 
 CHANGE_SCALE = 32
 """Grey levels to one unit of the reconstructor's output."""
 
-INTEREST_WEIGHTS = (1.0, 0.5)
-LEVEL_WORTH = (0.0, -0.7, -1.4)
-
 
 class PolicyNet(nn.Module):
-    """From the canvas at bin 2: how much each cell matters, and how large each detail is likely to be."""
+    """A U-Net with one position a cell, and one head for each block size."""
 
-    bin = 2
+    role, bin = POLICY, 2
+    purpose = "The saccade policy: from the canvas so far, what each unread detail is worth."
 
-    def __init__(self, interests: int = 4) -> None:
+    LEVEL_WORTH = (0.0, -1.1, -2.7)
+    """Added to the heads, which learn a worth relative to the rest of their block size. A fine
+    detail moves fewer pixels than a coarse one. These were chosen on held-back photographs."""
+
+    def __init__(self) -> None:
         super().__init__()
         self.stem = Stem(48, depth_patch=4)
         self.near = layer(48, 32)
@@ -30,42 +33,25 @@ class PolicyNet(nn.Module):
         self.to_mid = nn.Sequential(layer(64, 64), conv(64, 48, 1))
         self.to_near = nn.Sequential(layer(48, 48), conv(48, 32, 1))
         self.mix = layer(32, 48)
-        self.interest = conv(48, interests, 1)
-        self.sizes = nn.ModuleList(conv(48, 3 * (CELL // block) ** 2, 1) for block in BLOCKS)
+        self.heads = nn.ModuleList(conv(48, 3 * (CELL // block) ** 2, 1) for block in BLOCKS)
 
-    def forward(self, canvas: Tensor, depth: Tensor) -> tuple[Tensor, list[Tensor]]:
-        features = self.features(canvas, depth)
-        pairs = zip(self.sizes, BLOCKS, strict=True)
-        sizes = [F.pixel_shuffle(head(features).float(), CELL // block) for head, block in pairs]
-        return self.interest(features).float(), sizes
-
-    def worth(self, canvas: Tensor, depth: Tensor) -> list[Tensor]:
-        """log size + weighted log interest. The heads are linear, so their weights are summed."""
-        features = self.features(canvas, depth)
-        mix = torch.zeros(len(BLOCKS), self.interest.out_channels, device=features.device)
-        mix[:, 0] = INTEREST_WEIGHTS[0]
-        mix[:, 1:] = INTEREST_WEIGHTS[1] * torch.eye(3)
-        worth = []
-        for head, block, level, m in zip(self.sizes, BLOCKS, LEVEL_WORTH, mix, strict=True):
-            weight = head.weight + (m[:, None, None, None] * self.interest.weight).sum(0)
-            bias = head.bias + (m * self.interest.bias).sum() + level
-            planes = F.conv2d(features, weight, bias)
-            worth.append(planes if block == CELL else F.pixel_shuffle(planes, CELL // block))
-        return worth
-
-    def features(self, canvas: Tensor, depth: Tensor) -> Tensor:
+    def forward(self, canvas: Tensor, depth: Tensor) -> list[Tensor]:
         near = self.near(self.stem(canvas, depth).relu())
         mid = self.mid(near)
         far = self.far(mid)
         far = self.to_mid(far + self.whole(far.mean((2, 3), keepdim=True)))
-        features: Tensor = self.mix(near + doubled(self.to_near(mid + doubled(far))))
-        return features
+        features = self.mix(near + doubled(self.to_near(mid + doubled(far))))
+        return [
+            F.pixel_shuffle(head(features).float() + worth, CELL // block)
+            for head, worth, block in zip(self.heads, self.LEVEL_WORTH, BLOCKS, strict=True)
+        ]
 
 
 class ReconstructorNet(nn.Module):
-    """From the canvas at bin 1, the picture: a U-Net at a quarter, an eighth and a sixteenth."""
+    """A U-Net at a quarter, an eighth and a sixteenth of the scene's side."""
 
-    bin = 1
+    role, bin = RECONSTRUCTOR, 1
+    purpose = "The reconstructor: from the canvas, the picture that a classifier is given."
 
     def __init__(self, near: int = 48, mid: int = 64, far: int = 96) -> None:
         super().__init__()
@@ -93,6 +79,9 @@ class ReconstructorNet(nn.Module):
         near = near + doubled(self.rise(mid + doubled(self.far(mid))))
         change: Tensor = self.out(near + self.mix(near))
         return change
+
+
+Network = PolicyNet | ReconstructorNet
 
 
 def unread(depth: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ class Optimiser:
         self._kernels = [p for p in self._parameters if p.ndim == 4 and len(p) >= 16]
         self._matrices = [nn.Parameter(_matrix(kernel.data)) for kernel in self._kernels]
         rest = [p for p in self._parameters if p.ndim != 4 or len(p) < 16]
-        self._parts = (
+        self._parts: tuple[torch.optim.Optimizer, ...] = (
             torch.optim.Muon(self._matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0),
         )

@@ -60,10 +60,10 @@ class Camera:
         samples = np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
         glimpse = Glimpse(readout, samples, self.frame, math.hypot(self.noise, SHAKE_ERROR * shake))
         self._exposed = True
-        self.ledger.record(readout)
+        self.ledger.record(readout, self.frame)
         return glimpse
 
     def _displaced(self) -> Picture:
         down, across = self._random.integers(-self.shake, self.shake + 1, 2)
         rows, columns = np.arange(self.height) + down, np.arange(self.width) + across
-        return self._photosites.pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+        return np.take(self._photosites.pixels.take(rows, 0, mode="clip"), columns, 1, mode="clip")

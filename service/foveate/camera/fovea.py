@@ -16,7 +16,7 @@ _RINGS = (2.0, 1.5, 1.0)
 
 @dataclass(frozen=True)
 class Fovea:
-    """A disc that is read pixel by pixel: its centre from the top left, and its radius, in pixels."""
+    """A disc that is read whole: its centre from the top left, and its radius, in pixels."""
 
     x: float
     y: float
@@ -41,4 +41,4 @@ class Fovea:
         distance[int(self.y) // CELL, int(self.x) // CELL] = 0
         rings = np.sum([distance <= reach * self.radius for reach in _RINGS], 0, dtype=np.uint8)
         choice = (rings + 1) * ((rings > 0) | periphery)
-        return Superpixels(height, width, CELL, _PATTERNS, choice)
+        return Superpixels(height, width, CELL, _PATTERNS, np.asarray(choice))

@@ -8,6 +8,7 @@ on a scene. In bytes, a readout is a header and then the sensor's own geometry:
 
 import struct
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -88,6 +89,9 @@ class Readout(ABC):
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Readout) and self._bytes == other._bytes)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Readout"], tuple[bytes]]:
+        return Readout.from_bytes, (self._bytes,)
 
     def __hash__(self) -> int:
         return hash(self._bytes)

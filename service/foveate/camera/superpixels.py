@@ -4,14 +4,15 @@ The scene is a grid of square blocks, and each block is read by one of a few pat
 all, so no two superpixels of a glimpse overlap. Samples come pattern by pattern, then block by
 block in row order, then in the pattern's own order. The geometry in bytes is
 
-    block u8 | patterns u8 | for each: superpixels u8, (top, left, height, width u8)... | zlib(choice)
+    block u8 | patterns u8 | each pattern | zlib(choice)
+    a pattern: superpixels u8 | for each: top, left, height, width u8
 """
 
 import struct
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,6 +25,8 @@ from foveate.camera.readout import Readout
 from foveate.errors import ReadoutError
 
 MAX_PATTERNS = 15
+_GROUP = 8192
+"""Blocks are worked on so many at a time, which bounds memory."""
 
 
 class Group(NamedTuple):
@@ -49,7 +52,7 @@ class Superpixels(Readout):
         shape = grid(self.height, self.width, self.block)
         if self.choice.shape != shape or self.choice.dtype != np.uint8:
             raise ReadoutError(
-                f"expected a uint8 choice of shape {shape}, got {self.choice.dtype} {self.choice.shape}"
+                f"expected a choice of uint8 {shape}, got {self.choice.dtype} {self.choice.shape}"
             )
         if not self.choice.max() <= len(self.patterns) <= MAX_PATTERNS:
             raise ReadoutError(
@@ -60,40 +63,37 @@ class Superpixels(Readout):
             footprints(pattern, self.block)
 
     @cached_property
-    def _blocks(self) -> list[int]:
-        return [np.count_nonzero(self.choice == n + 1) for n in range(len(self.patterns))]
+    def count(self) -> int:
+        blocks = (np.count_nonzero(self.choice == n + 1) for n in range(len(self.patterns)))
+        return sum(int(n) * len(pattern) for n, pattern in zip(blocks, self.patterns, strict=True))
 
     @cached_property
-    def count(self) -> int:
-        return sum(
-            int(n) * len(pattern) for n, pattern in zip(self._blocks, self.patterns, strict=True)
-        )
-
-    def groups(self, most: int = 16384) -> Iterator[Group]:
-        """The blocks that are read, in sample order, at most so many at a time to bound memory."""
-        start = 0
+    def groups(self) -> list[Group]:
+        """The blocks that are read, in sample order."""
+        groups, start = [], 0
         for n, pattern in enumerate(self.patterns):
             chosen = np.flatnonzero(self.choice == n + 1)
-            for first in range(0, len(chosen), most):
-                rows, columns = np.divmod(chosen[first : first + most], self.choice.shape[1])
+            for first in range(0, len(chosen), _GROUP):
+                rows = (part := chosen[first : first + _GROUP]) // self.choice.shape[1]
                 span = slice(start, start := start + len(rows) * len(pattern))
-                yield Group(pattern, rows, columns, span)
+                groups.append(Group(pattern, rows, part - rows * self.choice.shape[1], span))
+        return groups
 
     def measure(self, photosites: Photosites) -> Levels:
         table = photosites.prepared(_summed_areas)
         stride = table.shape[1]
-        levels = np.empty((self.count, 3), np.float32)
-        for pattern, rows, columns, span in self.groups():
+        levels = np.empty((self.count, 4), np.float32)
+        for pattern, rows, columns, span in self.groups:
             corners, shares = _corners(pattern, stride)
             at = table.take(((rows * stride + columns) * self.block)[:, None] + corners)
             sums = (at[0] - at[1] - at[2] + at[3]).view(np.uint16).reshape(len(rows), -1)
-            levels[span] = (sums * shares).reshape(-1, 4)[:, :3]
-        return levels
+            np.multiply(sums, shares, out=levels[span].reshape(sums.shape))
+        return np.take(levels, (0, 1, 2), 1)
 
     def draw(self, samples: Samples) -> Picture:
         down, across = self.choice.shape
         blocks = np.zeros((down, self.block, across, self.block, 3), np.uint8)
-        for pattern, rows, columns, span in self.groups():
+        for pattern, rows, columns, span in self.groups:
             colours = samples[span].reshape(len(rows), len(pattern), 1, 1, 3)
             for n, (top, left, height, width) in enumerate(pattern):
                 blocks[rows, top : top + height, columns, left : left + width] = colours[:, n]
@@ -150,7 +150,7 @@ def _summed_areas(pixels: Picture) -> NDArray[np.uint64]:
     table[height + 1 :] = table[height]
     table[:, width + 1 :] = table[:, width, None]
     table.cumsum(1, out=table)
-    for above, row in zip(table, table[1:], strict=False):  # cumsum(0) would stride through memory
+    for above, row in pairwise(table):  # cumsum(0) would stride through memory
         row += above
     return table
 

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foveate.errors import OptionError
+from foveate.images import clips
 from foveate.images.folders import find_images
 from foveate.images.writer import SUFFIXES
 
 FOLDER = Path("foveated")
+_FILE_SUFFIXES = (*SUFFIXES, *clips.WRITTEN_SUFFIXES)
 
 
 @dataclass(frozen=True)
 class Job:
     source: Path
     target: Path
+
+    @property
+    def is_clip(self) -> bool:
+        return self.target.suffix.lower() in clips.WRITTEN_SUFFIXES
 
     @property
     def panel(self) -> Path:
@@ -26,14 +32,14 @@ def plan_jobs(inputs: Sequence[Path], output: Path | None) -> list[Job]:
     """One file goes to `output`, if that names a file. All else goes into it as a folder."""
     output = output or FOLDER
     if output.suffix and not output.is_dir():
-        one_file = len(inputs) == 1 and not inputs[0].is_dir()
-        if one_file and output.suffix.lower() in SUFFIXES:
+        if len(inputs) == 1 and not inputs[0].is_dir():
+            kinds = clips.WRITTEN_SUFFIXES if _is_video(inputs[0]) else _FILE_SUFFIXES
+            if output.suffix.lower() not in kinds:
+                raise OptionError(
+                    f"cannot write {output}; expected a folder or one of {', '.join(kinds)}"
+                )
             return [Job(inputs[0], output)]
-        if one_file:
-            raise OptionError(
-                f"cannot write {output}; expected a folder or one of {', '.join(SUFFIXES)}"
-            )
-        if output.suffix.lower() in SUFFIXES:
+        if output.suffix.lower() in _FILE_SUFFIXES:
             raise OptionError(
                 f"{output} names one file, but there are several inputs; name a folder"
             )
@@ -52,10 +58,12 @@ def plan_jobs(inputs: Sequence[Path], output: Path | None) -> list[Job]:
 
     # cat.jpg and cat.webp would both be cat.png, so those keep their suffixes.
     uses = Counter(name.with_suffix("") for name in names.values())
-    return [
-        Job(
-            source,
-            output / f"{name if uses[name.with_suffix('')] > 1 else name.with_suffix('')}.png",
-        )
-        for source, name in names.items()
-    ]
+    jobs = []
+    for source, name in names.items():
+        stem = name if uses[name.with_suffix("")] > 1 else name.with_suffix("")
+        jobs.append(Job(source, output / f"{stem}{'.mp4' if _is_video(source) else '.png'}"))
+    return jobs
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in clips.SUFFIXES

@@ -2,29 +2,27 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from foveate import episode, files
 from foveate.cli import flags
-from foveate.cli.jobs import Job, plan_jobs
+from foveate.cli.jobs import plan_jobs
 from foveate.cli.output import complain, progress, protect
-from foveate.errors import FoveateError
-from foveate.images import read_scene
-from foveate.images.framing import MAX_SIZE, frame
-from foveate.images.writer import SUFFIXES, encode
+from foveate.cli.work import Work
+from foveate.images.framing import MAX_SIZE
+from foveate.ledger import Link, recording
 from foveate.observer.models import as_models
 from foveate.observer.presets import find_preset
 from foveate.observer.runtime import CPU, default_workers
 from foveate.options import check_budget
-from foveate.panel import draw_panel
 
 
 def reconstruct(
-    inputs: Annotated[list[Path], Argument(help="Image files, or folders of them.")],
+    inputs: Annotated[list[Path], Argument(help="Images, videos, or folders of images.")],
     output: Annotated[
         Path | None,
         Option(
@@ -45,6 +43,15 @@ def reconstruct(
             "--panel", help="Also draw the scene, each glimpse and the result, as NAME.panel.png."
         ),
     ] = False,
+    record: Annotated[
+        Path | None, Option(help="Write the ledger here as CSV, a row a glimpse.")
+    ] = None,
+    rate: Annotated[
+        float, Option(help="The record's sensor link, in pixels a second.")
+    ] = Link.rate,
+    exposure: Annotated[
+        float, Option(help="The record's time for each glimpse, in seconds.")
+    ] = Link.exposure,
     seed: flags.Seed = 0,
     noise: flags.Noise = 0,
     shake: flags.Shake = 0,
@@ -52,49 +59,33 @@ def reconstruct(
     provider: flags.Provider = CPU,
     as_json: flags.Json = False,
 ) -> None:
-    """Rebuild images from a share of their pixels."""
+    """Rebuild images and videos from a share of their pixels."""
     check_budget(find_preset(preset).budget if budget is None else budget)
     jobs = plan_jobs(inputs, output)
     targets = [job.target for job in jobs] + [job.panel for job in jobs if panel]
-    protect((job.source for job in jobs), targets)
+    protect((job.source for job in jobs), [*targets, *filter(None, [record])])
     chosen = as_models(models, provider).checked()
-
-    def work(job: Job) -> dict[str, Any]:
+    with recording(record, Link(rate, exposure)) if record else nullcontext() as rows:
+        work = Work(budget, preset, seed, chosen, noise, shake, size, panel, rows)
+        # A record's rows need their order, and only the main thread hears an interrupt in a clip.
+        alone = record or any(job.is_clip for job in jobs)
+        pool = ThreadPoolExecutor(default_workers())
         try:
-            scene = read_scene(job.source)
-            scene = frame(scene, size) if size else scene
-            result = episode.reconstruct(
-                scene, budget, preset, seed, models=chosen, noise=noise, shake=shake
-            )
-            files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
-            if panel:
-                files.write(job.panel, encode(draw_panel(scene, result)))
-        except (FoveateError, OSError) as error:
-            return {"input": str(job.source), "error": str(error)}
-        return {
-            "input": str(job.source),
-            "output": str(job.target),
-            "pixels_read": result.pixels_read,
-            "share": result.share,
-            "glimpses": len(result.glimpses),
-        }
-
-    pool = ThreadPoolExecutor(default_workers())
-    try:
-        records = list(progress(pool.map(work, jobs), "Reconstructing", len(jobs)))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    _report(records, as_json)
+            done = map(work, jobs) if alone else pool.map(work, jobs)
+            lines = list(progress(done, "Reconstructing", len(jobs)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    _report(lines, as_json)
 
 
-def _report(records: list[dict[str, Any]], as_json: bool) -> None:
-    for record in records:
-        if "error" in record:
-            complain("{input}: {error}".format_map(record))
+def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
+    for line in lines:
+        if "error" in line:
+            complain("{input}: {error}".format_map(line))
         elif not as_json:
-            line = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%}), glimpses: {glimpses}"
-            typer.echo(line.format_map(record))
+            text = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%})"
+            typer.echo(text.format_map(line))
     if as_json:
-        typer.echo(json.dumps(records, indent=2))
-    if any("error" in record for record in records):
+        typer.echo(json.dumps(lines, indent=2))
+    if any("error" in line for line in lines):
         raise typer.Exit(1)

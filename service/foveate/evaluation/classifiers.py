@@ -92,9 +92,9 @@ def load_classifier(
 
 def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.float32]:
     """N×H×W×3, as networks take them."""
-    scale = 1 / np.tile(np.float32(std), pictures.shape[2])
+    scale = 1 / np.tile(np.array(std, np.float32), pictures.shape[2])
     rows = pictures.reshape(-1, len(scale)) * (scale / 255)
-    rows -= np.tile(np.float32(mean), pictures.shape[2]) * scale
+    rows -= np.tile(np.array(mean, np.float32), pictures.shape[2]) * scale
     return np.asarray(rows.reshape(pictures.shape), np.float32)
 
 
@@ -108,7 +108,7 @@ def _from_onnx(path: Path, size: int | None, mean: Colour, std: Colour) -> Class
     batch, side = (n if isinstance(n, int) and n > 0 else None for n in (shape[0], shape[2]))
 
     def run(pictures: Pictures) -> NDArray[Any]:
-        feed = pictures if raw else normalised(pictures, mean, std)
+        feed: NDArray[Any] = pictures if raw else normalised(pictures, mean, std)
         feed = np.resize(feed, (batch or len(feed), *feed.shape[1:]))
         try:
             scores = runtime.session(path).run(

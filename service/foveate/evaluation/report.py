@@ -38,7 +38,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Report:
-    """Where `labelled` is false, `top1` is agreement with the classifier's answer on the original."""
+    """Unless `labelled`, `top1` is agreement with the classifier's answer on the original."""
 
     classifier: str
     images: int

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from foveate.errors import ImageError, OptionError
-from foveate.evaluation.classifiers import ClassifierSource, load_classifier
+from foveate.evaluation.classifiers import Classifier, ClassifierSource, load_classifier
 from foveate.evaluation.labels import Example, find_examples
 from foveate.evaluation.report import BASELINE, Report, summarise
 from foveate.evaluation.trials import FrontEnd, Rig, Trial, Trials, run_trials
-from foveate.images.folders import find_images
+from foveate.images.folders import find_images, spread
 from foveate.observer.models import ModelSource
 from foveate.observer.policies import Policy
 from foveate.observer.presets import find_preset
@@ -58,22 +58,29 @@ def evaluate(
         if unlabelled
         else find_examples(Path(folder), judge.classes)
     )
-    if limit and limit < len(examples):
-        examples = [examples[n * len(examples) // limit] for n in range(limit)]
+    done = gather(spread(examples, limit), judge, front_ends, rig, mapper)
+    if not (trials := done.by_front_end):
+        raise ImageError(f"no image in {folder} could be read; the first: {done.failures[0]}")
+    labelled = examples[0].label is not None
+    return Report(judge.name, len(trials[None]), labelled, summarise(trials, seed), done.failures)
 
+
+def gather(
+    examples: Sequence[Example],
+    classifier: Classifier,
+    front_ends: Sequence[FrontEnd],
+    rig: Rig,
+    mapper: Mapper = map,
+) -> Trials:
+    """Every example's trials, run a batch at a time."""
+    work = partial(run_trials, classifier=classifier, front_ends=front_ends, rig=rig)
     trials: dict[FrontEnd | None, list[Trial]] = defaultdict(list)
     failures: list[str] = []
-    batches = [examples[n : n + BATCH] for n in range(0, len(examples), BATCH)]
-    for done in mapper(
-        partial(run_trials, classifier=judge, front_ends=front_ends, rig=rig), batches
-    ):
+    for done in mapper(work, [examples[n : n + BATCH] for n in range(0, len(examples), BATCH)]):
         failures += done.failures
         for front_end, batch in done.by_front_end.items():
             trials[front_end] += batch
-    if not trials:
-        raise ImageError(f"no image in {folder} could be read; the first: {failures[0]}")
-    labelled = examples[0].label is not None
-    return Report(judge.name, len(trials[None]), labelled, summarise(trials, seed), failures)
+    return Trials(dict(trials), failures)
 
 
 def _front_ends(budgets: Sequence[float], presets: Sequence[str]) -> list[FrontEnd]:

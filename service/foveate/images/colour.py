@@ -51,12 +51,12 @@ def _transform(profile: bytes, mode: str) -> "ImageCms.ImageCmsTransform | None"
     from PIL import ImageCms
 
     try:
-        source = ImageCms.getOpenProfile(io.BytesIO(profile))
-        if (source.profile.profile_description or "").startswith("sRGB"):
-            return None
         shared = ImageCms.Flags.NOCACHE  # the cache of the last pixel is not safe across threads
-        return ImageCms.buildTransform(
-            source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=shared
-        )
+        srgb = ImageCms.createProfile("sRGB")
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB", flags=shared)
     except ImageCms.PyCMSError:
         return None
+    # The many sRGB profiles differ by rounding alone, and their names cannot be trusted.
+    chart = Image.fromarray(np.indices((6, 6, 6), np.uint8).T.reshape(36, 6, 3) * 51).convert(mode)
+    change = np.asarray(transform.apply(chart), np.int16) - np.asarray(chart.convert("RGB"))
+    return transform if np.abs(change).max() > 1 else None

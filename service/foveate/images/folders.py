@@ -1,8 +1,12 @@
 """Finding the images in a folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from foveate.errors import ImageError
+
+T = TypeVar("T")
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".webp", ".avif", ".bmp", ".tif", ".tiff"}
@@ -24,3 +28,9 @@ def find_images(folder: Path) -> list[Path]:
     if not found:
         raise ImageError(f"{folder} holds no images")
     return found
+
+
+def spread(items: Sequence[T], limit: int | None) -> list[T]:
+    """At most so many items, taken evenly, since a folder's order often follows its classes."""
+    count = min(limit or len(items), len(items))
+    return [items[n * len(items) // count] for n in range(count)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from foveate.arrays import Picture
 from foveate.errors import FoveateError, ImageError, TooLargeError
@@ -99,9 +99,9 @@ def damage_named(kind: str | None) -> Iterator[None]:
         yield
     except (FoveateError, MemoryError):
         raise
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise TooLargeError(f"the image is too large: {error}") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ImageError(f"the {kind} image is cut short or damaged in its header") from error
     except Exception as error:  # on damaged data, decoders raise errors of every class
         raise ImageError(f"the {kind or 'given'} image is cut short or damaged: {error}") from error

@@ -29,7 +29,8 @@ def from_array(source: Any) -> Picture:
         source = (source.float() if source.is_floating_point() else source).numpy()
     if not hasattr(source, "__array__"):
         raise ImageError(
-            f"not an image: expected a path, bytes, a PIL image or an array, got {type(source).__name__}"
+            "not an image: expected a path, bytes, a PIL image or an array, "
+            f"got {type(source).__name__}"
         )
     array = np.asarray(source)
     if not array.size:

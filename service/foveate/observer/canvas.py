@@ -56,7 +56,7 @@ class Canvas:
         flat, stride = self.means.reshape(3, -1), self.means.shape[2]
         side = readout.block // self.bin
         within = (np.arange(side)[:, None] * stride + np.arange(side)).reshape(-1, 1)
-        for pattern, rows, columns, span in readout.groups():
+        for pattern, rows, columns, span in readout.groups:
             update = _update(pattern, readout.block, self.bin, derived, noise)
             at = within + (rows * stride + columns) * side
             read = samples[span].reshape(len(rows), -1, 3).T.astype(np.float32, "C")
@@ -87,13 +87,21 @@ class Canvas:
         step = block // 2
         return self.depth[DIAGONAL, ::step, ::step] > BLOCKS.index(block)
 
+    def splittable(self, block: int) -> Mask:
+        """The blocks of this side that start in the scene, with a known mean but no quarters."""
+        step = block // 2
+        depth = self.depth[DIAGONAL, : -(-self.height // 2) : step, : -(-self.width // 2) : step]
+        return np.asarray(depth == BLOCKS.index(block))
+
     def _deepen(self, readout: Superpixels, noise: float) -> None:
         table = np.zeros((4, len(readout.patterns) + 1), np.uint8)
         for n, pattern in enumerate(readout.patterns, 1):
             across = _levels(min(part.width for part in pattern))
             down = _levels(min(part.height for part in pattern))
             table[:, n] = across, down, min(across, down), round(noise)
-        np.maximum(self.depth, grow(table.take(readout.choice, 1), readout.block // 2), self.depth)
+        np.maximum(
+            self.depth, grow(table.take(readout.choice, 1), readout.block // 2), out=self.depth
+        )
 
 
 def _levels(side: int) -> int:

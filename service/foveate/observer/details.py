@@ -6,67 +6,85 @@ diagonal needs the other two, and a quarter's details need the diagonal of the b
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foveate.arrays import Mask, Planes
 from foveate.camera.patterns import BLOCKS, Superpixel, tiling
-from foveate.camera.superpixels import Superpixels
+from foveate.camera.superpixels import Superpixels, grid
 from foveate.observer.canvas import DIAGONAL, Canvas
-from foveate.observer.pyramid import grow
 
 Worth: TypeAlias = Sequence[Planes]
 """For blocks of 8, 4 and 2, each 3 × rows × columns: the log of what each detail is expected to
 give the classifier. Only differences matter. −inf forbids a read."""
 
-_NEVER, _FREE = np.float32(-np.inf), np.float32(np.inf)
+_QUARTERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[..., None]
 
 
-def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Mask:
+class Details(NamedTuple):
+    """Some blocks of one size, and which of the three details are to be read in each."""
+
+    block: int
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    chosen: Mask
+
+
+def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Details:
     """Spend `count` samples on the best details of this block size and the finer ones.
 
-    Returns the chosen details of this size alone: the finer ones only claim their share, and are
-    chosen again when more is known.
+    Returns the details of this size alone: the finer ones only claim their share, and are chosen
+    again when more is known. No detail ranks above one that it needs, and ties go to the earlier,
+    so the choice is always a tree.
     """
     first = BLOCKS.index(block)
-    flat = np.concatenate(worth[first:], None)
-    spans = pairwise(accumulate((level.size for level in worth[first:]), initial=0))
-    levels = [flat[a:b].reshape(w.shape) for (a, b), w in zip(spans, worth[first:], strict=True)]
+    rows, columns = candidates = np.nonzero(canvas.splittable(block))
+    rivals = own = level = _ranks(worth[first], rows, columns)
+    least = _least(rivals, count)
+    for finer, side in zip(worth[first + 1 :], BLOCKS[first + 1 :], strict=True):
+        opened = np.flatnonzero(level[DIAGONAL] > least)
+        rows, columns = 2 * np.stack((rows[opened], columns[opened]))[:, None] + _QUARTERS
+        inside = (rows * side < canvas.height) & (columns * side < canvas.width)
+        ceiling = np.where(inside, level[DIAGONAL, opened], -np.inf).ravel()
+        rows, columns = rows.ravel(), columns.ravel()
+        level = np.minimum(_ranks(finer, rows, columns), ceiling)
+        rivals = np.concatenate((rivals[rivals >= least], level), None)
+        least = _least(rivals, count)
 
-    for level, side in zip(levels, BLOCKS[first:], strict=True):
-        level[:, -(-canvas.height // side) :] = level[..., -(-canvas.width // side) :] = _NEVER
-
-    # No detail may rank above one that it needs. Ties go to the first, so a choice is a tree.
-    ceiling = np.where(canvas.quartered(2 * block), _FREE, _NEVER) if first else None
-    for level, side in zip(levels, BLOCKS[first:], strict=True):
-        np.maximum(level[:DIAGONAL], level[DIAGONAL], out=level[:DIAGONAL])
-        if ceiling is not None:
-            np.minimum(level, grow(ceiling), out=level)
-        ceiling = level[DIAGONAL]
-        if (known := canvas.quartered(side)).any():
-            ceiling = np.where(known, _FREE, ceiling)
-            np.copyto(level, _NEVER, where=known)
-
-    count = min(count, flat.size)
-    least = np.partition(flat, -count)[-count]
-    chosen: Mask = levels[0] > least
-    if least > _NEVER:
-        chosen.flat[
-            np.flatnonzero(levels[0] == least)[: count - np.count_nonzero(flat > least)]
-        ] = True
-    return chosen
+    chosen = own > least
+    if least > -np.inf:
+        chosen.flat[np.flatnonzero(own == least)[: count - np.count_nonzero(rivals > least)]] = True
+    return Details(block, candidates[0], candidates[1], chosen)
 
 
-def readouts(chosen: Mask, height: int, width: int, block: int) -> Iterator[Superpixels]:
+def readouts(details: Details, height: int, width: int) -> Iterator[Superpixels]:
     """Read these details in two glimpses at most: a block's left and top halves overlap."""
-    across, down, diagonal = chosen
-    half = block // 2
+    block, half = details.block, details.block // 2
+    across, down, diagonal = details.chosen
     left, top = (Superpixel(0, 0, block, half),), (Superpixel(0, 0, half, block),)
     three_quarters = tiling(half, block)[:3]
     first = across.view(np.uint8) + 2 * ((down & ~across) | diagonal).view(np.uint8)
-    second = (across & down & ~diagonal).view(np.uint8)
-    for patterns, choice in (((left, top, three_quarters), first), ((top,), second)):
-        if choice.any():
+    second = across & down & ~diagonal
+    for patterns, numbers in (((left, top, three_quarters), first), ((top,), second)):
+        if numbers.any():
+            choice = np.zeros(grid(height, width, block), np.uint8)
+            choice[details.rows, details.columns] = numbers
             yield Superpixels(height, width, block, patterns, choice)
+
+
+def _ranks(worth: Planes, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
+    """3 × blocks: their worth, with each straight detail raised to the diagonal that needs it."""
+    ranks: Planes = worth.reshape(3, -1).take(rows * worth.shape[2] + columns, 1)
+    np.maximum(ranks[:DIAGONAL], ranks[DIAGONAL], out=ranks[:DIAGONAL])
+    return ranks
+
+
+def _least(ranks: Planes, count: int) -> np.float32:
+    """The rank of the last that `count` samples buy, or −inf if there are too few."""
+    allowed = ranks[ranks > -np.inf]
+    if len(allowed) < count:
+        return np.float32(-np.inf)
+    allowed.partition(-count)
+    return np.float32(allowed[-count])

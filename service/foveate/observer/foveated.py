@@ -35,14 +35,14 @@ class FoveatedGaze:
         if canvas.first_bin is None:
             yield (look := first_look(canvas.height, canvas.width, allowance))
             allowance -= look.count
-        blocks = [block for block in BLOCKS if not canvas.quartered(block).all()]
+        blocks = [block for block in BLOCKS if block <= (canvas.first_bin or CELL)]
         for step, block in enumerate(blocks):
             if allowance <= 0:
                 return
             if step < ASKS:
                 worth = self._policy(canvas)
             chosen = details.choose(worth, canvas, block, allowance)
-            for readout in details.readouts(chosen, canvas.height, canvas.width, block):
+            for readout in details.readouts(chosen, canvas.height, canvas.width):
                 yield readout
                 allowance -= readout.count
 

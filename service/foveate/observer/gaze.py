@@ -31,7 +31,7 @@ class Gaze(Protocol):
     """A sensor, a policy and a reconstructor that work together."""
 
     def readouts(self, allowance: int) -> Iterator[Readout]:
-        """Spend so many more samples. Each readout's glimpse is absorbed before the next is asked."""
+        """Spend so many more samples. Each glimpse is absorbed before the next is asked for."""
 
     def readout_at(self, fovea: Fovea) -> Readout:
         """The readout that looks where the caller says."""

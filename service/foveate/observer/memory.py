@@ -24,8 +24,8 @@ class Layer:
         self.cells: Cells = np.zeros((*like.shape[2:], CELL, CELL, 3), np.uint8)
 
     def distance(self, signatures: Signatures) -> Planes:
-        """Rows × columns: the largest change in each cell, in grey levels; inf where none is held."""
-        largest: Planes = np.abs(signatures - self.signatures).max((0, 1))
+        """Rows × columns: the largest change of a sample, in grey levels; inf for none held."""
+        largest: Planes = np.abs(signatures - self.signatures).mean(0).max(0)
         return np.nan_to_num(largest, copy=False, nan=np.inf)
 
     def store(self, where: Mask, cells: Cells, signatures: Signatures) -> None:

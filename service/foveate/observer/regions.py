@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foveate.arrays import Mask
 
@@ -35,6 +36,6 @@ def scaled(box: Box, scale: int) -> Box:
     return rows, columns
 
 
-def _runs(occupied: Mask, origin: int) -> list[slice]:
+def _runs(occupied: ArrayLike, origin: int) -> list[slice]:
     edges = (np.flatnonzero(np.diff(occupied, prepend=False, append=False)) + origin).tolist()
     return [slice(*run) for run in zip(edges[::2], edges[1::2], strict=True)]

@@ -38,7 +38,7 @@ def _load(path: Path, written: int, provider: str) -> "InferenceSession":
 
     if provider not in (available := onnxruntime.get_available_providers()):
         raise ModelError(
-            f"this ONNX Runtime has no execution provider {provider!r}; it has {', '.join(available)}"
+            f"ONNX Runtime has no execution provider {provider!r}; it has {', '.join(available)}"
         )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -48,7 +48,9 @@ class VideoObserver(Observer):
     def see(self, glimpse: Glimpse) -> None:
         """Take in a glimpse. One from a later frame begins that frame."""
         if glimpse.frame < self.frame:
-            raise ReadoutError(f"expected a glimpse of frame {self.frame}, got one of {glimpse.frame}")
+            raise ReadoutError(
+                f"expected a glimpse of frame {self.frame}, got one of {glimpse.frame}"
+            )
         if glimpse.frame > self.frame:
             if self.pixels_read:
                 self.advance()

@@ -5,6 +5,7 @@ gaze's policy and reconstructor, so after a cut, when all have changed, the fram
 The rest of the budget reads still cells whole into memory: unknown ones first, then the oldest.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -27,10 +28,9 @@ from foveate.observer.regions import Box, boxes, dilate, scaled
 
 WHOLE = tiling(1)
 
-CHANGE = 5.0
-"""A cell has changed when a first-look sample moves by so many grey levels, beyond its noise."""
-STIR = 2.5
-"""A smaller move counts as change beside a changed cell."""
+CHANGE, STIR, LEAP = 4.0, 2.0, 12.0
+"""A cell has changed when a first-look sample moves by CHANGE grey levels beyond its noise, or by
+STIR beside such a cell, or when its neighbour's moves by LEAP."""
 UPHEAVAL = 0.5
 """Where more than this share of the cells stir, the camera has moved or cut: memory is dropped."""
 MEMORY_SHARE = 0.3
@@ -70,7 +70,9 @@ class WatchingGaze:
         first = self._still.canvas.first_bin is None
         if readout.patterns == (WHOLE,) and not first:
             read = readout.choice > 0
-            self._memory.plate.store(read, glimpse.samples.reshape(-1, CELL, CELL, 3), self._signatures)
+            self._memory.plate.store(
+                read, glimpse.samples.reshape(-1, CELL, CELL, 3), self._signatures
+            )
             self._memory.read_on[read] = self._frame
             self._on_plate |= read
             self._changed &= ~read
@@ -85,26 +87,27 @@ class WatchingGaze:
         return self._padded[: self._brief.height, : self._brief.width].copy()
 
     def _compare(self, noise: float) -> None:
+        """Sort the cells, by the first look, into changed, on the plate, and recently rebuilt."""
         self._signatures = signatures_of(self._still.canvas.at(self._side), self._side)
-        plate = self._memory.plate.distance(self._signatures)
-        # A smaller superpixel averages less of the scene's own flicker away.
-        moved = np.minimum(plate, self._memory.recent.distance(self._signatures)) - 3 * noise
-        moved *= (self._side / CELL) ** 0.5
+        # A smaller superpixel averages less of the scene's own flicker away, so it counts for less.
+        plate, recent = (
+            (layer.distance(self._signatures) - 2 * noise) * math.sqrt(self._side / CELL)
+            for layer in (self._memory.plate, self._memory.recent)
+        )
+        moved = np.minimum(plate, recent)
         if np.mean(moved > STIR) > UPHEAVAL:
             self._memory.plate.forget(self._changed)
             return
-        self._changed = dilate(moved > CHANGE) & (moved > STIR)
-        self._changed |= dilate(self._changed) & dilate(moved > 3 * CHANGE)
-        self._on_plate = ~self._changed & ((plate - 3 * noise) * (self._side / CELL) ** 0.5 <= CHANGE)
+        self._changed = (dilate(moved > CHANGE) & (moved > STIR)) | dilate(moved > LEAP)
+        self._on_plate = ~self._changed & (plate <= CHANGE)
 
     def _for_change(self, allowance: int) -> int:
         """How many of the samples go to the changed cells."""
-        changed = np.count_nonzero(self._changed)
-        unknown = np.count_nonzero(~self._changed & ~self._on_plate)
-        calm = max(1 - changed / self._changed.size / UPHEAVAL, 0)
-        kept = min(MEMORY_SHARE * calm * allowance, unknown * len(WHOLE))
-        each = max(DENSITY * len(WHOLE), allowance / self._changed.size)
-        return int(min(allowance - kept, round(changed * each)))
+        changed = float(self._changed.mean())
+        unknown = int(np.count_nonzero(~self._changed & ~self._on_plate))
+        kept = min(MEMORY_SHARE * max(1 - changed / UPHEAVAL, 0) * allowance, unknown * len(WHOLE))
+        enough = changed * max(DENSITY * len(WHOLE) * self._changed.size, allowance)
+        return int(min(allowance - kept, enough))
 
     def _to_remember(self, count: int) -> Mask:
         """The still cells most worth reading whole."""
@@ -124,10 +127,14 @@ class WatchingGaze:
         """The policy's answer on the changed cells, which alone it is run on."""
         policy = self._brief.policy or self._brief.models.worth
         scales = [CELL // block for block in BLOCKS]
-        worth = [np.full((3, *grid(canvas.height, canvas.width, b)), -np.inf, np.float32) for b in BLOCKS]
+        worth = [
+            np.full((3, *grid(canvas.height, canvas.width, b)), -np.inf, np.float32) for b in BLOCKS
+        ]
         for box in self._boxes():
             for level, part, scale in zip(worth, policy(canvas.crop(box)), scales, strict=True):
-                np.copyto(level[:, *scaled(box, scale)], part, where=grow(self._changed[box], scale))
+                np.copyto(
+                    level[:, *scaled(box, scale)], part, where=grow(self._changed[box], scale)
+                )
         return worth
 
     @cached_property
@@ -136,14 +143,18 @@ class WatchingGaze:
         for box in self._boxes():
             part = self._brief.models.picture(self._still.canvas.crop(box))
             where = grow(self._changed[box], CELL)[: part.shape[0], : part.shape[1], None]
-            np.copyto(padded[scaled(box, CELL)][: part.shape[0], : part.shape[1]], part, where=where)
+            np.copyto(
+                padded[scaled(box, CELL)][: part.shape[0], : part.shape[1]], part, where=where
+            )
         return padded
 
     def _remember(self) -> Memory:
         """The memory, with this frame in it."""
         memory = self._memory
         if self._still.canvas.first_bin is not None:
-            memory.recent.store(self._changed, cells_of(self._padded)[self._changed], self._signatures)
+            memory.recent.store(
+                self._changed, cells_of(self._padded)[self._changed], self._signatures
+            )
             memory.recent.forget(self._on_plate & ~self._changed)
             memory.still_for = np.where(self._changed, 0, memory.still_for + 1)
         return memory

@@ -1,0 +1,66 @@
+"""The pictures in the README and the docs, from scikit-image's public-domain and CC0 photographs.
+
+python -m benchmarks.pictures
+"""
+
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from PIL import Image, ImageDraw
+
+import foveate
+from foveate.arrays import Picture
+from foveate.images import read_scene
+from foveate.images.framing import frame
+from foveate.panel import contact_sheet, draw_panel
+
+FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
+
+
+def comparison(name: str, scene: Picture) -> list[tuple[Picture, str]]:
+    ours, even = (foveate.reconstruct(scene, 0.1, preset) for preset in ("default", "uniform"))
+    return [
+        (scene, name),
+        (ours.image, "foveate, 10% read"),
+        (even.image, "evenly binned, 10% read"),
+    ]
+
+
+def small_text() -> Picture:
+    page = Image.new("RGB", (224, 224), "ivory")
+    top = 4
+    for size in (30, 24, 19, 16, 13, 11, 10, 9, 9, 8, 8, 8):
+        ImageDraw.Draw(page).text(
+            (6, top), "A camera reads every pixel, and needs few of them", "black", font_size=size
+        )
+        top += size + 4
+    return np.asarray(page)
+
+
+def save(name: str, picture: Picture) -> None:
+    Image.fromarray(picture).save(FOLDER / name, quality=95, subsampling=0)
+
+
+def main() -> None:
+    astronaut = frame(skimage.data.astronaut(), 224, crop=1)
+    save("astronaut.jpg", astronaut)
+    save(
+        "before-and-after.jpg",
+        contact_sheet(*zip(*comparison("the scene", astronaut), strict=True)),
+    )
+    save("glimpses.jpg", draw_panel(astronaut, foveate.reconstruct(astronaut)))
+
+    with_cat = frame(skimage.data.coffee(), 224).copy()
+    with_cat[6:30, 192:216] = frame(skimage.data.chelsea(), 24, crop=1)
+    hard = {
+        "small text": small_text(),
+        "fine texture": frame(read_scene(skimage.data.grass()), 224),
+        "a small cat, top right": with_cat,
+    }
+    rows = [each for name, scene in hard.items() for each in comparison(name, scene)]
+    save("failures.jpg", contact_sheet(*zip(*rows, strict=True), columns=3))
+
+
+if __name__ == "__main__":
+    main()

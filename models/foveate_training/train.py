@@ -1,0 +1,109 @@
+"""A whole run: from a folder of photographs to a folder of models that `--models` serves."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import foveate_weights
+from foveate import files
+from foveate.errors import OptionError
+from foveate.evaluation.classifiers import load_classifier
+from foveate.evaluation.labels import Example
+from foveate.evaluation.report import BASELINE, summarise
+from foveate.evaluation.sweep import gather
+from foveate.evaluation.trials import FrontEnd, Rig
+from foveate.observer import policies
+from foveate.observer.models import OnnxPolicy
+from foveate_training.cards import Run, Scores, write_card
+from foveate_training.classroom import Classroom
+from foveate_training.export import export
+from foveate_training.hardware import PRECISION, place
+from foveate_training.networks import Network, PolicyNet, ReconstructorNet
+from foveate_training.photos import Photos
+from foveate_training.policy import PolicyLesson
+from foveate_training.recipe import Recipe
+from foveate_training.reconstructor import ReconstructorLesson
+from foveate_training.stage import Lesson, run_stage
+from foveate_training.teachers import Teacher
+from foveate_training.weights import load_weights, save_weights
+
+WARM_UP = 0.05
+"""From scratch, the share of the reconstructor's time that comes before the policy's."""
+
+
+def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> Scores:
+    """Train and export both networks. The same call again resumes a run that was interrupted.
+
+    `skip` is told of each photograph that cannot be read.
+    """
+    torch.manual_seed(recipe.seed)
+    policy, reconstructor = place(PolicyNet()), place(ReconstructorNet())
+    networks: list[Network] = [policy, reconstructor]
+    start = None if recipe.from_scratch else recipe.start or foveate_weights.FOLDER
+    runs = {network: load_weights(network, start) if start else [] for network in networks}
+    _check_free(output, recipe)
+    photos = Photos(recipe.photos, recipe.size, recipe.limit, skip)
+    room = Classroom(
+        photos,
+        [Teacher(name, recipe.stages) for name in recipe.teacher],
+        np.random.default_rng(recipe.seed),
+    )
+    files.write((checkpoints := output / "checkpoints") / "command.txt", recipe.command)
+
+    def stage(name: str, lesson: Lesson, minutes: float) -> int:
+        return run_stage(lesson, minutes, recipe.peak_rate, checkpoints / f"{name}.pt", room.random)
+
+    def picture_stage(name: str, guide: policies.Policy, minutes: float) -> int:
+        lesson = ReconstructorLesson(reconstructor, room, partial(room.look, policy=guide))
+        return stage(name, lesson, minutes)
+
+    early = WARM_UP * recipe.minutes if recipe.from_scratch else 0
+    picture_steps = picture_stage("warm-up", policies.edges, early)
+    policy_steps = stage("policy", PolicyLesson(policy, room, reconstructor), recipe.policy_minutes)
+    guide = OnnxPolicy(export(policy, output))
+    picture_steps += picture_stage("reconstructor", guide, recipe.minutes - early)
+    export(reconstructor, output)
+
+    scores = _score(photos, recipe, start, output)
+    for network, steps in zip(networks, (policy_steps, picture_steps), strict=True):
+        if steps:
+            runs[network].append(
+                Run(recipe.command, len(photos), recipe.terms, recipe.teacher, steps)
+            )
+        save_weights(network, runs[network], output)
+        size = sum(parameter.numel() for parameter in network.parameters())
+        write_card(output / f"{network.role}.onnx", network.purpose, size, runs[network], scores)
+    shutil.rmtree(checkpoints)
+    return scores
+
+
+def _check_free(output: Path, recipe: Recipe) -> None:
+    """The folder must be new, or hold this very run, interrupted."""
+    if (marker := output / "checkpoints" / "command.txt").exists():
+        if (command := marker.read_text(encoding="utf-8")) != recipe.command:
+            raise OptionError(
+                f"{output} holds another run that was interrupted. Resume it with the options of "
+                f"'{command}', or choose another output"
+            )
+    elif output.exists() and any(output.iterdir()):
+        raise OptionError(
+            f"{output} is not empty; choose a new folder, so that nothing is overwritten"
+        )
+
+
+def _score(photos: Photos, recipe: Recipe, start: Path | None, output: Path) -> Scores:
+    judge = load_classifier(recipe.teacher[0], half=torch.float32 != PRECISION)
+    examples = [Example(path) for path in photos.held_back]
+    cases = {"evenly binned": (BASELINE, None), "these models": ("default", output)}
+    if start:
+        cases["the models that the run started from"] = "default", start
+    rows, images = {}, 0
+    for name, (preset, models) in cases.items():
+        trials = gather(examples, judge, [FrontEnd(preset, 0.1)], Rig(models=models)).by_front_end
+        if trials:
+            rows[name], images = summarise(trials)[-1], len(trials[None])
+    return Scores(judge.name, images, rows)

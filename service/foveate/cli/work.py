@@ -1,0 +1,101 @@
+"""Carrying out one job of `foveate reconstruct`."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from foveate import files
+from foveate.arrays import Picture
+from foveate.cli.jobs import Job
+from foveate.episode import Result, reconstruct
+from foveate.errors import FoveateError, ImageError
+from foveate.images import read_scene
+from foveate.images.clips import open_clip, write_clip
+from foveate.images.framing import frame
+from foveate.images.writer import SUFFIXES, encode
+from foveate.ledger import Record, Totals
+from foveate.observer.models import Models
+from foveate.panel import draw_panel
+from foveate.video import reconstruct_video
+
+
+@dataclass(frozen=True)
+class Work:
+    """The command's options. Calling it does a job, and gives its line of the report."""
+
+    budget: float | None
+    preset: str
+    seed: int
+    models: Models
+    noise: float
+    shake: int
+    size: int | None
+    panel: bool
+    record: Record | None
+
+    def __call__(self, job: Job) -> dict[str, Any]:
+        try:
+            totals = self._clip(job) if job.is_clip else self._still(job)
+        except (FoveateError, OSError) as error:
+            return {"input": str(job.source), "error": str(error)}
+        return {
+            "input": str(job.source),
+            "output": str(job.target),
+            "share": totals.share,
+            **asdict(totals),
+        }
+
+    def _still(self, job: Job) -> Totals:
+        scene = self._framed(read_scene(job.source))
+        result = reconstruct(
+            scene,
+            self.budget,
+            self.preset,
+            self.seed,
+            models=self.models,
+            noise=self.noise,
+            shake=self.shake,
+        )
+        files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
+        self._draw(job, scene, result)
+        return self._count(job, result)
+
+    def _clip(self, job: Job) -> Totals:
+        totals = Totals()
+        with open_clip(job.source) as clip, write_clip(job.target, clip.rate) as append:
+            latest: deque[Picture] = deque(maxlen=1)
+
+            def scenes() -> Iterator[Picture]:
+                for scene in clip.frames:
+                    latest.append(self._framed(scene))
+                    yield latest[0]
+
+            results = reconstruct_video(
+                scenes(),
+                self.budget,
+                self.preset,
+                self.seed,
+                models=self.models,
+                noise=self.noise,
+                shake=self.shake,
+            )
+            for result in results:
+                append(result.image)
+                totals += self._count(job, result)
+            if not totals.frames:
+                raise ImageError("the video holds no frames")
+        self._draw(job, latest[0], result)
+        return totals
+
+    def _framed(self, scene: Picture) -> Picture:
+        return frame(scene, self.size) if self.size else scene
+
+    def _draw(self, job: Job, scene: Picture, result: Result) -> None:
+        if self.panel:
+            files.write(job.panel, encode(draw_panel(scene, result)))
+
+    def _count(self, job: Job, result: Result) -> Totals:
+        if self.record:
+            self.record.write(result.glimpses, str(job.source))
+        return Totals.of(result.glimpses)

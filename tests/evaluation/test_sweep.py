@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+import skimage.data
+import timm
+import torch
+from PIL import Image
+
+from foveate import FoveateError
+from foveate.evaluation import Classifier, evaluate, load_classifier
+from tests.programs import foveate
+
+STRIPE_MODEL = """
+<ir_version: 9, opset_import: ["": 18]>
+stripes (float[1, 3, 64, 64] x) => (float[1, 2] scores)
+<int64[1] rows = {2}, int64[1] columns = {3}, int64[3] rest = {1, 2, 3}, int64[2] row = {1, 2}>
+{
+    along = ReduceMean(x, columns)
+    down = ReduceMean(x, rows)
+    a = ReduceL2<keepdims = 0>(along, rest)
+    b = ReduceL2<keepdims = 0>(down, rest)
+    both = Concat<axis = 0>(a, b)
+    scores = Reshape(both, row)
+}
+"""
+
+
+def sharp_stripes(pictures):
+    """0 or 1 for the stripes' direction, and 2 where they are washed out."""
+    steps = [np.abs(np.diff(pictures.astype(int), axis=axis)).mean((1, 2, 3)) for axis in (1, 2)]
+    return np.stack([*steps, np.full(len(pictures), 20)], 1)
+
+
+def test_a_report_shows_what_each_budget_costs_beside_the_baseline(stripes):
+    report = evaluate(stripes, Classifier(sharp_stripes, size=64), [0.02, 0.3, 1])
+
+    assert (report.images, report.labelled, report.row("original").top1.value) == (12, True, 1)
+    assert [report.row("default", budget).kept.value for budget in (0.02, 0.3, 1)] == [0, 1, 1]
+    assert report.row("uniform", 0.02).top1.value == 0
+    assert report.row("default", 0.3).share == pytest.approx(0.3, abs=0.001)
+    assert report.row("default", 0.3).psnr > report.row("default", 0.02).psnr
+    assert json.loads(report.to_json(), parse_constant=pytest.fail)["images"] == 12
+
+
+def test_without_labels_the_original_answer_is_the_truth(stripes):
+    report = evaluate(
+        stripes / "1", lambda pictures: np.full(len(pictures), 7), presets=["uniform"], limit=3
+    )
+    assert (report.labelled, report.images, report.row("uniform", 0.1).top1.value) == (False, 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (lambda pictures: "cat", "scores or"),
+        (lambda pictures: np.full((len(pictures), 2), np.nan), "NaN"),
+        (lambda pictures: np.zeros((len(pictures), 2)), "only the outputs 0 to 1"),
+    ],
+)
+def test_a_classifier_that_does_not_fit_is_refused(stripes, answer, cause):
+    (stripes / "1").rename(stripes / "5")
+    with pytest.raises(FoveateError, match=cause):
+        evaluate(stripes, answer)
+
+
+def test_the_command_takes_an_onnx_file_and_writes_a_table_json_and_a_plot(stripes, tmp_path):
+    onnx.save(onnx.parser.parse_model(STRIPE_MODEL), tmp_path / "model.onnx")
+    (stripes / "0" / "broken.png").write_bytes(b"?")
+
+    arguments = "--classifier model.onnx --budgets 0.1,0.5 -o report.json --plot plot.png"
+    done = foveate("evaluate", stripes, *arguments.split(), cwd=tmp_path)
+
+    rows = json.loads((tmp_path / "report.json").read_text())["rows"]
+    assert {(row["preset"], row["budget"]): row["top1"]["value"] for row in rows}[
+        "default", 0.5
+    ] == 1
+    assert all(word in done.stdout for word in ("12 images", "uniform", "pixel saving"))
+    assert (done.returncode, "broken.png: not an image" in done.stderr) == (1, True)
+    with Image.open(tmp_path / "plot.png") as plot:
+        assert plot.width > 500
+
+
+def test_a_timm_name_gives_timms_own_answer_and_class_names():
+    name, cat = "resnet18.tv_in1k", skimage.data.chelsea()
+    classifier, model = load_classifier(name), timm.create_model(name, pretrained=True).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+
+    scores = classifier.scores(classifier.frame(cat)[None])
+
+    with torch.no_grad():
+        np.testing.assert_allclose(scores, model(transform(Image.fromarray(cat))[None]), atol=0.05)
+    assert {"tabby", "n02123045"} <= set(classifier.classes[281])

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from skimage.measure import block_reduce
+
+from foveate import Camera
+from foveate.observer import details
+from foveate.observer.canvas import Canvas
+from foveate.observer.foveated import first_look
+
+
+def split_everywhere(scene, blocks, noise=0.0, declared=None):
+    camera, canvas = Camera(scene, noise), Canvas(224, 224)
+
+    def read(readout):
+        glimpse = camera.read(readout)
+        canvas.absorb(readout, glimpse.samples, glimpse.noise if declared is None else declared)
+
+    read(first_look(224, 224, 784))
+    for block in blocks:
+        rows, columns = np.nonzero(canvas.splittable(block))
+        (readout,) = details.readouts(
+            details.Details(block, rows, columns, np.ones((3, len(rows)), bool)), 224, 224
+        )
+        read(readout)
+    true = block_reduce(scene, (canvas.bin, canvas.bin, 1), np.mean)
+    return np.sqrt(
+        np.mean((np.moveaxis(canvas.means, 0, -1) - true) ** 2)
+    ), camera.ledger.pixels_read
+
+
+@pytest.mark.parametrize(("blocks", "most_error"), [((8,), 0.8), ((8, 4), 1.6), ((8, 4, 2), 3.2)])
+def test_three_reads_give_four_quarters_up_to_amplified_rounding(photo, blocks, most_error):
+    error, read = split_everywhere(photo, blocks)
+    assert read == (224 // (blocks[-1] // 2)) ** 2
+    assert error < most_error
+
+
+def test_declaring_the_noise_tames_its_amplification(photo):
+    plain, _ = split_everywhere(photo, (8, 4, 2), noise=2, declared=0)
+    careful, _ = split_everywhere(photo, (8, 4, 2), noise=2)
+    assert careful < 0.7 * plain
