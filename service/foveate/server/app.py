@@ -8,7 +8,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 import foveate
-from foveate.server import bandwidth, playground, problems, stills, streams
+from foveate.server import acquire, bandwidth, playground, problems, stills, streams
 from foveate.server.metrics import Timing
 from foveate.server.service import Service, require_key
 from foveate.server.settings import Settings
@@ -33,7 +33,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    for router in (stills.router, bandwidth.router):
+    for router in (stills.router, acquire.router, bandwidth.router):
         app.include_router(
             router, dependencies=[Depends(require_key)], responses=problems.RESPONSES
         )

@@ -3,7 +3,7 @@
 import asyncio
 import io
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
@@ -22,40 +22,49 @@ from foveate.server.service import Service
 T = TypeVar("T")
 
 _BINARY = {"type": "string", "format": "binary"}
-IMAGE_BODY: dict[str, Any] = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "multipart/form-data": {
-                "schema": {
-                    "type": "object",
-                    "properties": {"image": _BINARY},
-                    "required": ["image"],
-                }
-            },
-            "application/octet-stream": {"schema": _BINARY},
-        },
-    }
-}
-"""The OpenAPI description of what `with_scene` reads."""
+
+
+def form_body(names: Sequence[str]) -> dict[str, Any]:
+    """The OpenAPI description of what `with_scenes` reads."""
+    form = {"type": "object", "properties": dict.fromkeys(names, _BINARY), "required": list(names)}
+    raw = {"application/octet-stream": {"schema": _BINARY}} if len(names) == 1 else {}
+    content = {"multipart/form-data": {"schema": form}, **raw}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+IMAGE_BODY = form_body(["image"])
 
 
 async def with_scene(
     request: Request, service: Service, size: int | None, work: Callable[[Picture], T]
 ) -> T:
     """Run `work` off the event loop, on the uploaded image framed to `size`."""
+    return await with_scenes(request, service, ["image"], size, lambda scenes: work(scenes[0]))
+
+
+async def with_scenes(
+    request: Request,
+    service: Service,
+    names: Sequence[str],
+    size: int | None,
+    work: Callable[[list[Picture]], T],
+) -> T:
+    """The same for the images in a form's parts, in the order of `names`."""
     limit = service.settings.max_pixels
 
-    def unwrap() -> tuple[bytes, int]:
-        file = _only_part(body, request.headers.get("content-type"))
+    def weigh(file: bytes) -> int:
         with open_image(file, limit) as header:
-            return file, max(header.height * header.width, (size or 0) ** 2)
+            return max(header.height * header.width, (size or 0) ** 2)
+
+    def unwrap() -> tuple[list[bytes], int]:
+        files = _parts(body, request.headers.get("content-type"), names)
+        return files, sum(map(weigh, files))
 
     def decode_and_work() -> T:
-        return work(scene_of(file, size, limit))
+        return work([scene_of(file, size, limit) for file in files])
 
     async with admitted(request, service) as body:
-        file, pixels = await service.workers.run(unwrap, len(body))
+        files, pixels = await service.workers.run(unwrap, len(body))
         with service.pixels.hold(pixels):
             return await service.workers.run(decode_and_work, pixels)
 
@@ -90,20 +99,30 @@ async def admitted(request: Request, service: Service) -> AsyncIterator[bytes]:
             yield body.getvalue()
 
 
-def _only_part(body: bytes, content_type: str | None) -> bytes:
-    """The image in a multipart form. Any other body is the image itself, whatever its label."""
+def _parts(body: bytes, content_type: str | None, names: Sequence[str]) -> list[bytes]:
+    """The named parts of a form. One image may have any name, or be the body under any label."""
     kind, parameters = parse_options_header(content_type)
-    if kind.lower() != b"multipart/form-data" or b"boundary" not in parameters:
-        return body
-    parts: list[bytes] = []
+    is_form = kind.lower() == b"multipart/form-data" and b"boundary" in parameters
+    if len(names) == 1 and not is_form:
+        return [body]
+    parts = _form(body, parameters[b"boundary"], names) if is_form else []
+    if len(names) == 1:
+        return [parts[0][1]]
+    if (named := dict(parts)).keys() != set(names):
+        raise OptionError(f"expected a multipart form of {' and '.join(map(repr, names))}")
+    return [named[name] for name in names]
+
+
+def _form(body: bytes, boundary: bytes, names: Sequence[str]) -> list[tuple[str, bytes]]:
+    parts: list[tuple[str, bytes]] = []
 
     def keep(name: bytes | None, content: bytes) -> None:
-        if parts:
+        if len(parts) == len(names):
             raise OptionError(
-                f"the form must hold the image alone, but its second part is {name!r}; "
+                f"the form must hold the {' and '.join(names)} alone, but it also holds {name!r}; "
                 "options go in the query string"
             )
-        parts.append(content)
+        parts.append(((name or b"").decode(errors="replace"), content))
 
     def on_field(field: Field) -> None:
         keep(field.field_name, field.value or b"")
@@ -119,7 +138,7 @@ def _only_part(body: bytes, content_type: str | None) -> bytes:
             on_field,
             on_file,
             None,
-            parameters[b"boundary"],
+            boundary,
             config=in_memory,
         )
         form.write(body)
@@ -128,4 +147,4 @@ def _only_part(body: bytes, content_type: str | None) -> bytes:
         raise ImageError(f"the multipart form is malformed: {error}") from error
     if not parts:
         raise ImageError("the multipart form is empty or cut short: it holds no whole part")
-    return parts[0]
+    return parts
