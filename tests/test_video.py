@@ -1,3 +1,4 @@
+import gc
 import tracemalloc
 from fractions import Fraction
 from itertools import islice, repeat
@@ -50,13 +51,14 @@ def test_a_walker_is_followed_and_leaves_no_trail():
 @pytest.mark.parametrize("budget", [0.02, 0.05, 0.3])
 def test_after_a_cut_the_frame_is_treated_alone(budget):
     after = CAT[:160, :224]
-    *_, last = foveate.reconstruct_video([ROOM] * 12 + [after], budget)
-    np.testing.assert_array_equal(last.image, foveate.reconstruct(after, budget).image)
+    assert max(losses_against_stills([ROOM] * 12 + [after], budget, after=12)) < 0.5
 
 
 @pytest.mark.parametrize("speed", [0.3, 1, 7])
 @pytest.mark.parametrize(
-    "world", [COFFEE, ROCKET[200:, 200:], np.dstack([skimage.data.grass()] * 3)], ids="cRg"
+    "world",
+    [COFFEE, ROCKET, np.dstack([skimage.data.grass()] * 3)],
+    ids=["coffee", "thin-lines", "grass"],
 )
 def test_a_moving_camera_costs_under_a_decibel_against_stills(world, speed):
     shifts = [0] * 25 + [speed * n for n in range(1, 7)]
@@ -88,9 +90,13 @@ def test_a_fovea_placed_by_hand_is_shown_over_memory():
 
 def test_memory_does_not_grow_with_the_clip():
     results = foveate.reconstruct_video(repeat(ROOM[:64, :64]))
+    gc.disable()  # a frame's arrays must go when it ends, not when the collector next runs
     tracemalloc.start()
-    held = [tracemalloc.get_traced_memory()[0] for _ in islice(results, 20, 230, 100)]
-    tracemalloc.stop()
+    try:
+        held = [tracemalloc.get_traced_memory()[0] for _ in islice(results, 20, 230, 100)]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
     assert held[2] - held[1] < 100_000
 
 

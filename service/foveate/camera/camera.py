@@ -66,4 +66,5 @@ class Camera:
     def _displaced(self) -> Picture:
         down, across = self._random.integers(-self.shake, self.shake + 1, 2)
         rows, columns = np.arange(self.height) + down, np.arange(self.width) + across
-        return np.take(self._photosites.pixels.take(rows, 0, mode="clip"), columns, 1, mode="clip")
+        moved: Picture = self._photosites.pixels.take(rows, 0, mode="clip")
+        return np.asarray(moved.take(columns, 1, mode="clip"))

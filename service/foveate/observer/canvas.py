@@ -82,10 +82,9 @@ class Canvas:
         part.depth = self.depth[:, *scaled(box, CELL // 2)]
         return part
 
-    def quartered(self, block: int) -> Mask:
-        """The blocks of this side whose four quarters are all known."""
-        step = block // 2
-        return self.depth[DIAGONAL, ::step, ::step] > BLOCKS.index(block)
+    def pixelwise(self) -> Mask:
+        """The cells that start with single pixels, as those of a hand-placed fovea do."""
+        return self.depth[DIAGONAL, :: CELL // 2, :: CELL // 2] == len(BLOCKS)
 
     def splittable(self, block: int) -> Mask:
         """The blocks of this side that start in the scene, with a known mean but no quarters."""

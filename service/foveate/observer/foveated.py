@@ -15,6 +15,7 @@ from foveate.camera.superpixels import Superpixels, grid
 from foveate.observer import details
 from foveate.observer.canvas import Canvas
 from foveate.observer.gaze import Brief, readout_of
+from foveate.observer.policies import Policy
 
 FIRST_LOOKS = ((2, 0.45), (4, 0.3))
 """A finer bin for the first look, and the share of the allowance that it may take. A large budget
@@ -30,8 +31,8 @@ class FoveatedGaze:
         self._policy = brief.policy or brief.models.worth
         self._models = brief.models
 
-    def readouts(self, allowance: int) -> Iterator[Superpixels]:
-        canvas = self.canvas
+    def readouts(self, allowance: int, policy: Policy | None = None) -> Iterator[Superpixels]:
+        canvas, policy = self.canvas, policy or self._policy
         if canvas.first_bin is None:
             yield (look := first_look(canvas.height, canvas.width, allowance))
             allowance -= look.count
@@ -40,7 +41,7 @@ class FoveatedGaze:
             if allowance <= 0:
                 return
             if step < ASKS:
-                worth = self._policy(canvas)
+                worth = policy(canvas)
             chosen = details.choose(worth, canvas, block, allowance)
             for readout in details.readouts(chosen, canvas.height, canvas.width):
                 yield readout

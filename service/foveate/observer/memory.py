@@ -8,7 +8,7 @@ in the picture that a counted read has not just confirmed.
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.arrays import Mask, Picture, Planes
+from foveate.arrays import Mask, Picture, Planes, Samples
 from foveate.camera.patterns import CELL
 
 Cells = NDArray[np.uint8]
@@ -48,6 +48,21 @@ class Memory:
         """The frame on which each cell of the plate was read."""
         self.still_for = np.zeros(like.shape[2:], np.int64)
         """For how many frames each cell has not changed."""
+        self._frame = 0
+
+    def learn(self, read: Mask, samples: Samples, signatures: Signatures) -> None:
+        """Put cells that were read whole on the plate."""
+        self.plate.store(read, samples.reshape(-1, CELL, CELL, 3), signatures)
+        self.read_on[read] = self._frame
+
+    def close_frame(
+        self, padded: Picture, changed: Mask, on_plate: Mask, signatures: Signatures
+    ) -> None:
+        cells = padded.reshape(len(changed), CELL, -1, CELL, 3).swapaxes(1, 2)
+        self.recent.store(changed, cells[changed], signatures)
+        self.recent.forget(on_plate)
+        self.still_for = np.where(changed, 0, self.still_for + 1)
+        self._frame += 1
 
     def picture(self, on_plate: Mask, signatures: Signatures) -> Picture:
         """The remembered scene, padded to whole cells, at this frame's brightness."""
@@ -65,11 +80,6 @@ def signatures_of(means: Planes, side: int) -> Signatures:
     """From the canvas at the first look's bin."""
     n = CELL // side
     return np.stack([means[:, y::n, x::n] for y in range(n) for x in range(n)], 1)
-
-
-def cells_of(picture: Picture) -> Cells:
-    """A view of a padded picture as rows × columns of cells."""
-    return picture.reshape(len(picture) // CELL, CELL, -1, CELL, 3).swapaxes(1, 2)
 
 
 def _along_lines(colours: NDArray[np.int16]) -> NDArray[np.int16]:

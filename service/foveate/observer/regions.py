@@ -1,15 +1,18 @@
 """Masks of cells, and the boxes that hold them."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from foveate.arrays import Mask
 
 Box: TypeAlias = tuple[slice, slice]
 """Rows and columns of cells."""
+
+BOX_COST = 60
+"""What one more run of a network costs, as an area in cells."""
 
 
 def dilate(mask: Mask) -> Mask:
@@ -22,20 +25,46 @@ def dilate(mask: Mask) -> Mask:
     return mask
 
 
-def boxes(mask: Mask, within: Box | None = None) -> Iterator[Box]:
-    """Disjoint boxes round the cells, found by cutting along empty rows and columns."""
-    rows, columns = within = within or (slice(0, mask.shape[0]), slice(0, mask.shape[1]))
-    for y in _runs(mask[within].any(1), rows.start):
-        for x in _runs(mask[y, columns].any(0), columns.start):
-            yield from [within] if (y, x) == within else boxes(mask, (y, x))
+def best(scores: NDArray[Any], among: Mask, count: int) -> Mask:
+    """At most so many of these cells, by the highest score."""
+    chosen = np.zeros_like(among)
+    if count > 0:
+        candidates = np.flatnonzero(among)
+        chosen.flat[candidates[np.argsort(-scores[among], kind="stable")[:count]]] = True
+    return chosen
+
+
+def boxes(mask: Mask) -> list[Box]:
+    """Boxes that hold the cells, with a cell's margin, and little else. They may overlap."""
+    return list(_boxes(np.argwhere(mask), np.array(mask.shape))) if mask.any() else []
+
+
+def _boxes(cells: NDArray[np.intp], shape: NDArray[np.intp]) -> Iterator[Box]:
+    """Cut the cells in two, along the row or column that leaves least area, while that pays."""
+    least, halves = _areas(cells)[-1] - BOX_COST, None
+    for axis in range(2 if len(cells) > 1 else 0):
+        ordered = cells[np.argsort(cells[:, axis], kind="stable")]
+        areas = _areas(ordered)[:-1] + _areas(ordered[::-1])[-2::-1]
+        if areas.min() < least:
+            least, halves = areas.min(), np.split(ordered, [areas.argmin() + 1])
+    if halves:
+        for half in halves:
+            yield from _boxes(half, shape)
+    else:
+        (top, left), (bottom, right) = (
+            np.maximum(cells.min(0) - 1, 0),
+            np.minimum(cells.max(0) + 2, shape),
+        )
+        yield slice(int(top), int(bottom)), slice(int(left), int(right))
+
+
+def _areas(cells: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each n, the area of the box round the first n cells, with its margin."""
+    sides = np.maximum.accumulate(cells) - np.minimum.accumulate(cells) + 3
+    return np.asarray(sides[:, 0] * sides[:, 1])
 
 
 def scaled(box: Box, scale: int) -> Box:
     """The box on a grid that has `scale` places to a cell's side."""
     rows, columns = (slice(side.start * scale, side.stop * scale) for side in box)
     return rows, columns
-
-
-def _runs(occupied: ArrayLike, origin: int) -> list[slice]:
-    edges = (np.flatnonzero(np.diff(occupied, prepend=False, append=False)) + origin).tolist()
-    return [slice(*run) for run in zip(edges[::2], edges[1::2], strict=True)]

@@ -1,38 +1,36 @@
 """The default gaze on one frame of a video.
 
 The first look is the same as for a still, and shows which cells have changed. Those get the still
-gaze's policy and reconstructor, so after a cut, when all have changed, the frame is treated alone.
+gaze's policy and reconstructor, so after a cut or a move, when all have changed, the frame is
+treated alone.
 The rest of the budget reads still cells whole into memory: unknown ones first, then the oldest.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from foveate.arrays import Mask, Picture
+from foveate.arrays import Mask, Picture, Planes
 from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.patterns import BLOCKS, CELL, tiling
+from foveate.camera.patterns import BLOCKS, CELL, Pattern, tiling
 from foveate.camera.superpixels import Superpixels, grid
+from foveate.observer import sentinels
 from foveate.observer.canvas import Canvas
+from foveate.observer.change import Change
 from foveate.observer.details import Worth
 from foveate.observer.foveated import FoveatedGaze, first_look
 from foveate.observer.gaze import Brief, readout_of
-from foveate.observer.memory import Memory, cells_of, signatures_of
+from foveate.observer.memory import Memory, Signatures, signatures_of
 from foveate.observer.policies import contrast
 from foveate.observer.pyramid import grow
-from foveate.observer.regions import Box, boxes, dilate, scaled
+from foveate.observer.regions import Box, best, scaled
+from foveate.observer.sentinels import Sentinels
 
 WHOLE = tiling(1)
 
-CHANGE, STIR, LEAP = 4.0, 2.0, 12.0
-"""A cell has changed when a first-look sample moves by CHANGE grey levels beyond its noise, or by
-STIR beside such a cell, or when its neighbour's moves by LEAP."""
-UPHEAVAL = 0.5
-"""Where more than this share of the cells stir, the camera has moved or cut: memory is dropped."""
 MEMORY_SHARE = 0.3
 """The share of the budget that is kept for unknown still cells, when little has changed."""
 DENSITY = 0.5
@@ -42,24 +40,28 @@ DENSITY = 0.5
 class WatchingGaze:
     def __init__(self, brief: Brief, before: "WatchingGaze | None" = None) -> None:
         self._brief = brief
-        self._still = FoveatedGaze(replace(brief, policy=self._worth))
+        self._still = FoveatedGaze(brief)
+        self._canvas = self._still.canvas
         self._look = first_look(brief.height, brief.width, brief.allowance)
-        self._side = self._look.patterns[0][0].height
-        self._signatures = signatures_of(self._still.canvas.at(self._side), self._side)
+        self._signatures = self._read_signatures()
+        self._change = Change.total(shape := grid(brief.height, brief.width))
         self._memory: Memory = before._remember() if before else Memory(self._signatures)
-        self._frame: int = before._frame + 1 if before else 0
-        self._changed: Mask = np.ones(grid(brief.height, brief.width), bool)
-        self._on_plate: Mask = ~self._changed
+        self._sentinels: Sentinels = (
+            before._sentinels if before else Sentinels(shape, brief.allowance, brief.seed)
+        )
 
     def readouts(self, allowance: int) -> Iterator[Superpixels]:
-        if self._still.canvas.first_bin is None:
+        if self._canvas.first_bin is None:
             yield self._look
             allowance -= self._look.count
-        for readout in self._still.readouts(self._for_change(allowance)):
+            if (posts := self._sentinels.choose(~self._change.changed, self._contrast)).any():
+                yield (readout := self._reading(posts, sentinels.PATTERN))
+                allowance -= readout.count
+        for readout in self._still.readouts(self._for_change(allowance), self._worth):
             yield readout
             allowance -= readout.count
         if (wanted := self._to_remember(allowance // len(WHOLE))).any():
-            yield replace(self._look, patterns=(WHOLE,), choice=wanted.view(np.uint8))
+            yield self._reading(wanted, WHOLE)
 
     def readout_at(self, fovea: Fovea) -> Superpixels:
         return self._still.readout_at(fovea)
@@ -67,94 +69,88 @@ class WatchingGaze:
     def absorb(self, glimpse: Glimpse) -> None:
         readout = readout_of(glimpse, Superpixels)
         self.__dict__.pop("_padded", None)
-        first = self._still.canvas.first_bin is None
-        if readout.patterns == (WHOLE,) and not first:
-            read = readout.choice > 0
-            self._memory.plate.store(
-                read, glimpse.samples.reshape(-1, CELL, CELL, 3), self._signatures
+        if self._canvas.first_bin is None:
+            self._still.absorb(glimpse)
+            self._signatures = self._read_signatures()
+            self._accept(
+                Change.since(self._memory, self._signatures, glimpse.noise, self._contrast)
             )
-            self._memory.read_on[read] = self._frame
-            self._on_plate |= read
-            self._changed &= ~read
-            return
-        self._still.absorb(glimpse)
-        if first:
-            self._compare(glimpse.noise)
-        if readout.block == CELL:  # a fovea that the caller placed is shown as it was read
-            self._changed |= self._still.canvas.quartered(2)[::4, ::4]
+        elif (readout.block, readout.patterns) == (CELL, (WHOLE,)):
+            self._memory.learn(read := readout.choice > 0, glimpse.samples, self._signatures)
+            self._accept(self._change.with_plate(read))
+        elif (readout.block, readout.patterns) == (CELL, (sentinels.PATTERN,)):
+            still = ~self._change.changed
+            if self._sentinels.moved(readout.choice > 0, glimpse.samples, still, glimpse.noise):
+                self._accept(Change.total(still.shape))
+        else:
+            self._still.absorb(glimpse)
+        if WHOLE in readout.patterns[1:]:  # a fovea that the caller placed is shown as it was read
+            self._accept(self._change.with_changed(self._canvas.pixelwise()))
 
     def picture(self) -> Picture:
         return self._padded[: self._brief.height, : self._brief.width].copy()
 
-    def _compare(self, noise: float) -> None:
-        """Sort the cells, by the first look, into changed, on the plate, and recently rebuilt."""
-        self._signatures = signatures_of(self._still.canvas.at(self._side), self._side)
-        # A smaller superpixel averages less of the scene's own flicker away, so it counts for less.
-        plate, recent = (
-            (layer.distance(self._signatures) - 2 * noise) * math.sqrt(self._side / CELL)
-            for layer in (self._memory.plate, self._memory.recent)
-        )
-        moved = np.minimum(plate, recent)
-        if np.mean(moved > STIR) > UPHEAVAL:
-            self._memory.plate.forget(self._changed)
-            return
-        self._changed = (dilate(moved > CHANGE) & (moved > STIR)) | dilate(moved > LEAP)
-        self._on_plate = ~self._changed & (plate <= CHANGE)
+    @cached_property
+    def _contrast(self) -> Planes:
+        return contrast(self._canvas)
+
+    def _read_signatures(self) -> Signatures:
+        side = self._look.patterns[0][0].height
+        return signatures_of(self._canvas.at(side), side)
+
+    def _accept(self, change: Change) -> None:
+        self._change = change
+        if change.changed.all():
+            self._memory.plate.forget(change.changed)
+
+    def _reading(self, cells: Mask, pattern: Pattern) -> Superpixels:
+        return replace(self._look, patterns=(pattern,), choice=cells.view(np.uint8))
 
     def _for_change(self, allowance: int) -> int:
         """How many of the samples go to the changed cells."""
-        changed = float(self._changed.mean())
-        unknown = int(np.count_nonzero(~self._changed & ~self._on_plate))
-        kept = min(MEMORY_SHARE * max(1 - changed / UPHEAVAL, 0) * allowance, unknown * len(WHOLE))
-        enough = changed * max(DENSITY * len(WHOLE) * self._changed.size, allowance)
+        changed, unrest = self._change.changed, self._change.unrest
+        unknown = int(np.count_nonzero(~changed & ~self._change.on_plate))
+        kept = min(MEMORY_SHARE * (1 - unrest**2) * allowance, unknown * len(WHOLE))
+        enough = float(changed.mean()) * max(DENSITY * len(WHOLE) * changed.size, allowance)
         return int(min(allowance - kept, enough))
 
     def _to_remember(self, count: int) -> Mask:
-        """The still cells most worth reading whole."""
-        wanted = np.zeros_like(self._changed)
-        if count <= 0:
-            return wanted
-        unknown = np.minimum(self._memory.still_for, 4) * contrast(self._still.canvas)
-        priority = np.where(self._on_plate, -1 - self._memory.read_on, unknown)
-        best = np.argsort(np.where(self._changed, np.inf, -priority), None, kind="stable")[:count]
-        wanted.flat[best] = True
-        return wanted & ~self._changed
+        """The still cells most worth reading whole: unknown ones by contrast, then the oldest."""
+        unknown = np.minimum(self._memory.still_for, 4) * self._contrast
+        priority = np.where(self._change.on_plate, -1 - self._memory.read_on, unknown)
+        return best(priority, ~self._change.changed, count)
 
-    def _boxes(self) -> Iterator[Box]:
-        return boxes(dilate(self._changed))
+    def _crops(self) -> Iterator[tuple[Box, Canvas, Mask]]:
+        """The networks run on these alone."""
+        for box in self._change.boxes:
+            yield box, self._canvas.crop(box), self._change.changed[box]
 
     def _worth(self, canvas: Canvas) -> Worth:
-        """The policy's answer on the changed cells, which alone it is run on."""
         policy = self._brief.policy or self._brief.models.worth
-        scales = [CELL // block for block in BLOCKS]
-        worth = [
-            np.full((3, *grid(canvas.height, canvas.width, b)), -np.inf, np.float32) for b in BLOCKS
-        ]
-        for box in self._boxes():
-            for level, part, scale in zip(worth, policy(canvas.crop(box)), scales, strict=True):
-                np.copyto(
-                    level[:, *scaled(box, scale)], part, where=grow(self._changed[box], scale)
-                )
+        shapes = (grid(canvas.height, canvas.width, block) for block in BLOCKS)
+        worth = [np.full((3, *shape), -np.inf, np.float32) for shape in shapes]
+        for box, crop, changed in self._crops():
+            for level, part, block in zip(worth, policy(crop), BLOCKS, strict=True):
+                scale = CELL // block
+                np.copyto(level[:, *scaled(box, scale)], part, where=grow(changed, scale))
         return worth
 
     @cached_property
     def _padded(self) -> Picture:
-        padded = self._memory.picture(self._on_plate, self._signatures)
-        for box in self._boxes():
-            part = self._brief.models.picture(self._still.canvas.crop(box))
-            where = grow(self._changed[box], CELL)[: part.shape[0], : part.shape[1], None]
+        padded = self._memory.picture(self._change.on_plate, self._signatures)
+        for box, crop, changed in self._crops():
+            inside = slice(crop.height), slice(crop.width)
+            where = grow(changed, CELL)[*inside, None]
             np.copyto(
-                padded[scaled(box, CELL)][: part.shape[0], : part.shape[1]], part, where=where
+                padded[scaled(box, CELL)][inside], self._brief.models.picture(crop), where=where
             )
         return padded
 
     def _remember(self) -> Memory:
         """The memory, with this frame in it."""
-        memory = self._memory
-        if self._still.canvas.first_bin is not None:
-            memory.recent.store(
-                self._changed, cells_of(self._padded)[self._changed], self._signatures
+        if self._canvas.first_bin is not None:
+            change = self._change
+            self._memory.close_frame(
+                self._padded, change.changed, change.on_plate, self._signatures
             )
-            memory.recent.forget(self._on_plate & ~self._changed)
-            memory.still_for = np.where(self._changed, 0, memory.still_for + 1)
-        return memory
+        return self._memory
