@@ -5,6 +5,7 @@ diagonals of some detailed cells that look still are read again. If they have mo
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foveate.arrays import Mask, Planes, Samples
 from foveate.camera.patterns import CELL, Superpixel
@@ -24,25 +25,31 @@ class Sentinels:
     def __init__(self, shape: tuple[int, int], allowance: int, seed: int) -> None:
         self._count = min(int(SHARE * allowance / len(PATTERN)), MOST)
         self._random = np.random.default_rng(seed)
-        self._posted: Mask = np.zeros(shape, bool)
-        self._pixels = np.zeros((*shape, len(PATTERN), 3), np.float32)
+        self._known: Mask = np.zeros(shape, bool)
+        self._diagonals = np.zeros((*shape, len(PATTERN), 3), np.float32)
+        self._detail = np.zeros(shape, np.float32)
 
     def choose(self, still: Mask, contrast: Planes) -> Mask:
-        """The more detailed half of those to compare, and new ones by contrast and luck."""
-        promise = contrast * self._random.random(contrast.shape, np.float32)
-        comparable = self._posted & still
-        detail = np.zeros_like(promise)
-        detail[comparable] = self._pixels[comparable].var(1).sum(1)
-        kept = best(detail, comparable, (self._count + 1) // 2)
-        return kept | best(promise, ~kept, self._count - int(kept.sum()))
+        """Half where a detailed diagonal is known and looks still; the rest learn new ones."""
+        luck = self._random.random(contrast.shape, np.float32)
+        known = best(luck * self._detail, self._known & still, (self._count + 1) // 2)
+        return known | best(luck * contrast, ~known, self._count - int(known.sum()))
 
     def moved(self, read: Mask, samples: Samples, still: Mask, noise: float) -> bool:
-        """Take in their samples. An old one keeps its first reading, so that slow drift adds up."""
-        now, then = samples.reshape(-1, len(PATTERN), 3).astype(np.float32), self._pixels[read]
-        old = (self._posted & still)[read]
-        change, detail = np.square(now - then)[old].mean((1, 2)), then[old].var(1).mean(1)
-        alarms = change > 2 * noise**2 + FLICKER**2 + TOLERANCE * detail
-        moved = bool(alarms.sum() > QUORUM * len(alarms))
-        self._pixels[read] = now if moved else np.where(old[:, None, None], then, now)
-        self._posted = read
+        """Take in their samples. A diagonal keeps its first reading, so that slow drift adds up."""
+        self._known &= still
+        now, old = samples.reshape(-1, len(PATTERN), 3), self._known[read]
+        change = np.square(now - self._diagonals[read]).mean((1, 2))
+        alarms = (change > 2 * noise**2 + FLICKER**2 + TOLERANCE * self._detail[read])[old]
+        if moved := bool(alarms.sum() > QUORUM * len(alarms)):
+            self._known[:] = False
+        self._store(read & ~self._known, now[~self._known[read]])
         return moved
+
+    def learn(self, read: Mask, samples: Samples) -> None:
+        """Keep the diagonals of cells that were read whole."""
+        self._store(read, samples.reshape(-1, CELL * CELL, 3)[:, :: CELL + 1])
+
+    def _store(self, where: Mask, diagonals: NDArray[np.uint8]) -> None:
+        self._diagonals[where], self._detail[where] = diagonals, diagonals.var(1).mean(1)
+        self._known |= where

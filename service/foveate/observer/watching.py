@@ -77,6 +77,7 @@ class WatchingGaze:
             )
         elif (readout.block, readout.patterns) == (CELL, (WHOLE,)):
             self._memory.learn(read := readout.choice > 0, glimpse.samples, self._signatures)
+            self._sentinels.learn(read, glimpse.samples)
             self._accept(self._change.with_plate(read))
         elif (readout.block, readout.patterns) == (CELL, (sentinels.PATTERN,)):
             still = ~self._change.changed
