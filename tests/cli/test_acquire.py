@@ -55,6 +55,7 @@ def test_a_template_is_found_and_drawn(folder):
         ("scene.jpg flat.png", "flat"),
         ("scene.jpg eye.png -o eye.png", "would overwrite"),
         ("scene.jpg eye.png --snr -3", "--snr does not apply"),
+        ("--experiment snr --snr -3", "--snr does not apply"),
         ("--hpbw 0", "half-power radius"),
     ],
 )

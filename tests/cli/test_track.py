@@ -25,6 +25,12 @@ def test_the_headline_case_beats_the_uniform_camera_on_half_its_bandwidth():
     assert report["relative_bandwidth"] == pytest.approx(0.52, abs=0.005)
 
 
+def test_even_bins_get_the_bandwidth_of_the_camera_that_they_rival():
+    done = foveate("track", "--model", "extended", "--runs", 2, "--json")
+    ours, _, binned = json.loads(done.stdout)["cameras"]
+    assert binned["relative_bandwidth"] == pytest.approx(ours["relative_bandwidth"])
+
+
 def test_an_experiment_writes_a_table_and_a_plot(tmp_path):
     done = foveate("track", "--experiment", "bandwidth", "--runs", 2, "--json", cwd=tmp_path)
     rows = json.loads(done.stdout)["bandwidth"]
@@ -65,6 +71,8 @@ def test_a_detector_is_loaded_by_name(folder):
     [
         ("broken.mp4", "cannot read broken.mp4 as a video"),
         ("clip.mp4 --budget 7", "budget must be"),
+        ("--experiment bandwidth --df 8", "--df does not apply"),
+        ("--hpbw 20", "--hpbw does not apply to the simplified model"),
         ("--targets 0", "targets must be"),
     ],
 )

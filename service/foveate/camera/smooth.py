@@ -65,8 +65,8 @@ class Smooth(Readout):
 
     def bandwidth(self, step: int = 1) -> NDArray[np.float32]:
         """BW at every `step`-th pixel of every `step`-th row."""
-        down = np.arange(0, self.height, step, np.float32) - float(self.y)
-        across = np.arange(0, self.width, step, np.float32) - float(self.x)
+        down = np.arange(0, self.height, step, dtype=np.float32) - float(self.y)
+        across = np.arange(0, self.width, step, dtype=np.float32) - float(self.x)
         return self.acuity.at(np.sqrt(down[:, None] ** 2 + across**2))
 
     @cached_property

@@ -11,7 +11,14 @@ from typer import Argument, Option
 from foveate import files
 from foveate.camera.smooth import Acuity
 from foveate.cli import flags
-from foveate.cli.acquire_tables import SIMULATION, Runs, allow_only, run_experiments, show
+from foveate.cli.experiments import (
+    SIMULATION,
+    Runs,
+    allow_only,
+    run_experiments,
+    show,
+    varied_by_all,
+)
 from foveate.cli.output import protect
 from foveate.errors import OptionError
 from foveate.images import read_scene
@@ -26,6 +33,12 @@ from foveate.targeting.templates.finder import BUDGET
 
 _REAL = {"image", "template", "budget", "noise"}
 _SIMULATED = {"cycles", "snr", "background", "hpbw", "falloff", "floor", "sensor", "runs", "seed"}
+_VARIED = {
+    "snr": {"cycles", "snr"},
+    "frequency": {"cycles", "snr"},
+    "noise": {"background"},
+    "sensors": {"sensor", "snr"},
+}
 
 
 def acquire(
@@ -91,7 +104,8 @@ def acquire(
         radius = hpbw or SWEEP_RADII.get(name, acuity.radius)
         return replace(search, acuity=replace(acuity, radius=radius))
 
-    allow_only(context, {*_SIMULATED, "experiments", "output"}, "an experiment")
+    free = _SIMULATED - varied_by_all(experiments, _VARIED)
+    allow_only(context, {*free, "experiments", "output"}, "this experiment")
     return run_experiments(experiments, EXPERIMENTS, setup, (output or Path()) / "acquire", as_json)
 
 

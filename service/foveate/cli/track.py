@@ -9,7 +9,14 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags
-from foveate.cli.acquire_tables import SIMULATION, Runs, allow_only, run_experiments, show
+from foveate.cli.experiments import (
+    SIMULATION,
+    Runs,
+    allow_only,
+    run_experiments,
+    show,
+    varied_by_all,
+)
 from foveate.errors import OptionError
 from foveate.targeting.checks import check_range
 from foveate.targeting.tracking.cameras import MODELS, CameraModel
@@ -21,6 +28,12 @@ from foveate.targeting.tracking.simulation import Pursuit
 _REAL = {"video", "output", "budget", "preset", "detector", "annotate", "noise", "seed"}
 _PLANNED = {"targets", "agility", "variance", "exponent"}
 _SIMULATED = {*_PLANNED, "model", "df", "rate", "hpbw", "scheduler", "runs", "seed"}
+_VARIED = {
+    "rate": {"rate", "targets"},
+    "bandwidth": {"df", "rate", "variance", "exponent"},
+    "schedulers": {"model", "scheduler", "targets", "agility"},
+    "plans": {"model", "df", "rate", "exponent", "hpbw"},
+}
 
 
 def track(
@@ -103,11 +116,14 @@ def track(
     if experiments:
         from foveate.targeting.tracking.experiments import EXPERIMENTS
 
-        allow_only(context, {*_SIMULATED, "experiments", "output"}, "an experiment")
+        free = _SIMULATED - varied_by_all(experiments, _VARIED)
+        allow_only(context, {*free, "experiments", "output"}, "this experiment")
         return run_experiments(
             experiments, EXPERIMENTS, lambda _: pursuit, folder / "track", as_json
         )
     allow_only(context, _SIMULATED, "the headline case")
+    if model != "extended":
+        allow_only(context, _SIMULATED - {"hpbw"}, f"the {model} model")
     return _headline(pursuit, as_json)
 
 

@@ -16,10 +16,10 @@ RULES = {1: "periphery DF·σ²", 2: "periphery DF²·σ²"}
 
 
 def headline(pursuit: Pursuit) -> list[Row]:
-    """The foveated camera, the uniform one at 30 Hz, and even bins of its DF at its rate."""
+    """The foveated camera, the uniform one at 30 Hz, and even bins at its rate and bandwidth."""
     camera = pursuit.camera
     cameras = {camera.model: camera, "uniform 30 Hz": _uniform(camera, 30)}
-    cameras["evenly binned"] = replace(camera, model="uniform")
+    cameras["evenly binned"] = _binned_like(camera)
     return [
         {"camera": name, "df": each.df, "rate_hz": each.rate, **_scores(pursuit, each)}
         for name, each in cameras.items()

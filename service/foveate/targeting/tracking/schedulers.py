@@ -12,7 +12,7 @@ from foveate.targeting.tracking.cameras import CameraModel
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class Prospect:
     """What a scheduler knows before a frame: the prediction, and how much its variance grew."""
 
     frame: int
@@ -21,16 +21,16 @@ class Outlook:
     growth: Values
 
 
-Scheduler: TypeAlias = Callable[[Outlook], NDArray[np.intp]]
+Scheduler: TypeAlias = Callable[[Prospect], NDArray[np.intp]]
 """Gives one target's index for each run."""
 
 
-def round_robin(outlook: Outlook) -> NDArray[np.intp]:
-    runs, targets = outlook.growth.shape
-    return np.full(runs, outlook.frame % targets)
+def round_robin(prospect: Prospect) -> NDArray[np.intp]:
+    runs, targets = prospect.growth.shape
+    return np.full(runs, prospect.frame % targets)
 
 
-def most_uncertainty(outlook: Outlook) -> NDArray[np.intp]:
+def most_uncertainty(prospect: Prospect) -> NDArray[np.intp]:
     """The fovea that removes most error from all targets, for as long as the gain will last:
 
         argmax Σ (√P_periphery − √P_fovea) · P / ΔP.
@@ -38,15 +38,15 @@ def most_uncertainty(outlook: Outlook) -> NDArray[np.intp]:
     P / ΔP is the frames that a target takes to regain its variance. Without it, an agile target
     would take every fovea and waste most of each.
     """
-    camera, position = outlook.camera, outlook.belief.position
-    variance = outlook.belief.covariance.pp[:, None]  # runs × foveae × targets
+    camera, position = prospect.camera, prospect.belief.position
+    variance = prospect.belief.covariance.pp[:, None]  # runs × foveae × targets
 
     def error(r: float | Values) -> Values:
         return np.sqrt(variance * r / (variance + r))
 
     r = camera.variances(np.eye(position.shape[-1]), position[..., None], position[:, :, None])
     removed = error(camera.peripheral_variance) - error(r)
-    return np.asarray((removed * variance / outlook.growth[:, None]).sum(-1).argmax(-1))
+    return np.asarray((removed * variance / prospect.growth[:, None]).sum(-1).argmax(-1))
 
 
 SCHEDULERS: dict[str, Scheduler] = {"round-robin": round_robin, "uncertainty": most_uncertainty}

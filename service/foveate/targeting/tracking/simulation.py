@@ -13,7 +13,7 @@ from foveate.targeting.checks import check_choice
 from foveate.targeting.kalman import Belief, Covariance, Values
 from foveate.targeting.tracking.cameras import CameraModel
 from foveate.targeting.tracking.paths import CLOCK, SPEED, Paths, process_noise
-from foveate.targeting.tracking.schedulers import SCHEDULERS, Outlook
+from foveate.targeting.tracking.schedulers import SCHEDULERS, Prospect
 
 SETTLING = 0.5
 """The seconds at the start that are not scored, while the filter learns the velocities."""
@@ -47,7 +47,7 @@ def follow(paths: Paths, camera: CameraModel, scheduler: str = "round-robin") ->
             (tick - before) / CLOCK, process_noise(tick - before, paths.agility)
         )
         growth = ahead.covariance.pp - belief.covariance.pp
-        chosen = SCHEDULERS[scheduler](Outlook(frame, camera, ahead, growth))
+        chosen = SCHEDULERS[scheduler](Prospect(frame, camera, ahead, growth))
         fovea = ahead.position[:, np.arange(runs), chosen, None]
         truth = paths.positions[tick].astype(float)
         variance = camera.variances(np.eye(targets)[chosen], fovea, truth)

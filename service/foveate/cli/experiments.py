@@ -30,6 +30,11 @@ def allow_only(context: typer.Context, names: Collection[str], mode: str) -> Non
             raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
 
 
+def varied_by_all(names: Sequence[str], varied: Mapping[str, set[str]]) -> set[str]:
+    """The flags that every one of these experiments sets for itself."""
+    return set.intersection(*(varied.get(name, set()) for name in names))
+
+
 def show(title: str, rows: Sequence["Row"]) -> None:
     from rich.console import Console
 
