@@ -86,6 +86,11 @@ export class Session {
      */
     run(pictures?: "each" | "last" | "none"): AsyncGenerator<Glimpse | Picture, void, void>;
     /**
+     * Read this frame, and give the tracks in it. The session must be opened with `track`.
+     * @returns {Promise<Sighting[]>}
+     */
+    track(): Promise<Sighting[]>;
+    /**
      * Begin the next frame: this image, or whatever the caller's own camera now sees.
      * @param {ImageFile} [image]
      */
@@ -117,6 +122,7 @@ export type Options = {
 };
 export type SessionOptions = Options & {
     video?: boolean;
+    track?: boolean;
     rate?: number;
     exposure?: number;
 };
@@ -142,6 +148,13 @@ export type Picture = {
     type: "picture";
     frame: number;
     image: Blob;
+};
+export type Sighting = {
+    id: number;
+    left: number;
+    top: number;
+    width: number;
+    height: number;
 };
 export type Usage = {
     frames: number;

@@ -7,12 +7,13 @@
  * @typedef {{ x: number, y: number, radius?: number }} Fovea
  * @typedef {{ x: number, y: number, width: number, height: number }} Rectangle
  * @typedef {{ budget?: number, preset?: string, seed?: number, size?: number, format?: Format }} Options
- * @typedef {Options & { video?: boolean, rate?: number, exposure?: number }} SessionOptions
+ * @typedef {Options & { video?: boolean, track?: boolean, rate?: number, exposure?: number }} SessionOptions
  * @typedef {{ height: number, width: number, read(readout: Bytes): Bytes | Promise<Bytes> }} Camera
  *   `read` answers a readout with its samples: red, green and blue for each of its `rectangles`.
  * @typedef {{ type: "glimpse", frame: number, sensor: string, pixelsRead: number, share: number,
  *   sensorSeconds: number, readout: Bytes, samples: Bytes }} Glimpse
  * @typedef {{ type: "picture", frame: number, image: Blob }} Picture
+ * @typedef {{ id: number, left: number, top: number, width: number, height: number }} Sighting
  * @typedef {{ frames: number, glimpses: number, samples: number, pixelsRead: number, bytes: number,
  *   scenePixels: number, share: number, wall: { seconds: number, pixelsPerSecond: number },
  *   sensor: { rate: number, exposure: number, seconds: number, pixelsPerSecond: number,
@@ -164,6 +165,7 @@ export class Session {
   /** @type {Promise<unknown>} */
   #closed;
   #unfinished = false;
+  #tracks = false;
 
   /** @private @param {WebSocket} socket @param {number} timeout */
   constructor(socket, timeout) {
@@ -188,6 +190,7 @@ export class Session {
    */
   static async open(socket, timeout, source, options) {
     const session = new Session(socket, timeout);
+    session.#tracks = Boolean(options.track);
     try {
       await session.#receive();
       if ("read" in source) {
@@ -236,9 +239,7 @@ export class Session {
    * @returns {AsyncGenerator<Glimpse | Picture, void, void>}
    */
   async *run(pictures) {
-    await this.#stop();
-    this.#send({ type: "run", pictures });
-    this.#unfinished = true;
+    await this.#start(pictures);
     try {
       for (let reply; (reply = await this.#receive()).type !== "done";) {
         yield reply.type === "picture" ? pictureOf(reply) : await this.#glimpse(reply);
@@ -246,6 +247,19 @@ export class Session {
     } finally {
       if (!this.#ended) await this.#stop();
     }
+  }
+
+  /**
+   * Read this frame, and give the tracks in it. The session must be opened with `track`.
+   * @returns {Promise<Sighting[]>}
+   */
+  async track() {
+    if (!this.#tracks)
+      throw new ServiceError(422, "open the session with track: true to get tracks");
+    await this.#start("none");
+    let reply;
+    while ((reply = await this.#receive()).type !== "done") await this.#glimpse(reply);
+    return reply.sightings;
   }
 
   /**
@@ -270,6 +284,13 @@ export class Session {
     this.#send(request, image && new Uint8Array(await new Blob([image]).arrayBuffer()));
     const { height, width, frame, allowance } = await this.#receive();
     Object.assign(this, { height, width, frame, allowance });
+  }
+
+  /** @param {string} [pictures] */
+  async #start(pictures) {
+    await this.#stop();
+    this.#send({ type: "run", pictures });
+    this.#unfinished = true;
   }
 
   async #stop() {

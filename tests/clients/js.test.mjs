@@ -4,9 +4,8 @@ import { test } from "node:test";
 import { Client, rectangles } from "../../clients/js/foveate.js";
 
 const given = JSON.parse(process.env.GIVEN);
-const [png, rgb, expected] = ["scene.png", "scene.rgb", "result.npy"].map((name) =>
-  readFileSync(`${given.folder}/${name}`),
-);
+const file = (name) => readFileSync(`${given.folder}/${name}`);
+const [png, rgb, expected] = ["scene.png", "scene.rgb", "result.npy"].map(file);
 const client = new Client(given.url);
 const options = { budget: 0.2, format: "npy" };
 const bytesOf = async (blob) => Buffer.from(await blob.arrayBuffer());
@@ -16,12 +15,13 @@ const roundHalfEven = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round
 const camera = {
   height: 101,
   width: 150,
+  rgb,
   async read(readout) {
     const mean = ({ x, y, width, height }, colour) => {
       let sum = 0;
       for (let row = y; row < y + height; row++) {
         for (let column = x; column < x + width; column++) {
-          sum += rgb[3 * (Math.min(row, 100) * 150 + Math.min(column, 149)) + colour];
+          sum += this.rgb[3 * (Math.min(row, 100) * 150 + Math.min(column, 149)) + colour];
         }
       }
       return roundHalfEven(sum / (width * height));
@@ -63,7 +63,25 @@ for (const [holder, source] of Object.entries({ server: png, client: camera })) 
     assert.equal((await session.close()).frames, 2);
     await assert.rejects(session.look(), { name: "UnreachableError" });
   });
+
+  test(`tracks equal the library's when the ${holder} holds it`, async () => {
+    const moving = holder === "client" && { ...camera };
+    const session = await client.session(moving || file("0.png"), { track: true });
+    for (const [n, sightings] of given.sightings.entries()) {
+      if (moving) moving.rgb = file(`${n}.rgb`);
+      if (n) await session.advance(moving ? undefined : file(`${n}.png`));
+      assert.deepEqual(await session.track(), sightings);
+    }
+    assert.ok(given.sightings.at(-1).length);
+    assert.equal((await session.close()).glimpses, given.sightings.length);
+  });
 }
+
+test("a session that does not track says so", async () => {
+  const session = await client.session(png);
+  await assert.rejects(session.track(), { status: 422, message: /track: true/ });
+  assert.equal((await session.close()).glimpses, 0);
+});
 
 test("even bins tile the scene", async () => {
   const session = await client.session(png, { preset: "uniform" });

@@ -10,6 +10,7 @@ from PIL import Image
 
 import foveate
 from tests.clients.outside import program
+from tests.targeting.clips import crossing
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,6 +45,15 @@ def test_the_python_examples_run(examples, photo, capsys):
         exec(example, {"frames": [photo, photo]})
     assert "% read" in capsys.readouterr().out
     assert Path("record.csv").read_text().startswith("source,frame")
+
+
+def test_the_tracking_examples_give_the_same_tracks(examples, capsys):
+    printed = []
+    for example in examples("tracking.md", "python")[:2]:
+        exec(example, {"frames": list(crossing(10))})
+        printed.append(capsys.readouterr().out)
+    assert printed[0] == printed[1]
+    assert "Sighting(id=1" in printed[0]
 
 
 def test_the_javascript_example_runs_on_the_package(examples):

@@ -3,12 +3,15 @@
 import json
 import os
 import subprocess
+from dataclasses import asdict
 from pathlib import Path
 
 import foveate
 from foveate.images.writer import encode
+from foveate.targeting.video import track_video
 from tests.clients.outside import program
 from tests.programs import free_port
+from tests.targeting.clips import crossing
 
 
 def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
@@ -17,10 +20,15 @@ def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
     (tmp_path / "scene.rgb").write_bytes(scene.tobytes())
     result = foveate.reconstruct(scene, budget=0.2)
     (tmp_path / "result.npy").write_bytes(encode(result.image, "npy"))
+    frames = [frame[70:171, :150] for frame in crossing(10)]
+    for n, frame in enumerate(frames):
+        (tmp_path / f"{n}.png").write_bytes(encode(frame))
+        (tmp_path / f"{n}.rgb").write_bytes(frame.tobytes())
     gateway.waits = ["0", "Wed, 21 Oct 2015 07:28:00 GMT", "3600"]
     given = {
         "folder": str(tmp_path),
         "pixelsRead": result.pixels_read,
+        "sightings": [list(map(asdict, frame.sightings)) for frame in track_video(frames)],
         "url": server.url,
         "guarded": guarded.url,
         "gateway": gateway.url,

@@ -1,7 +1,5 @@
-import asyncio
 import inspect
 import threading
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -16,58 +14,6 @@ from foveate_client import AsyncClient, AsyncSession, Client, Session
 from tests.programs import free_port
 
 KEY = "open/sesame?"
-
-
-class Awaited:
-    """An async object behind the blocking interface, so that one test serves both clients."""
-
-    def __init__(self, inner, runner):
-        self._inner, self._runner = inner, runner
-
-    def __getattr__(self, name):
-        found = getattr(self._inner, name)
-        return (lambda *a, **k: self._wait(found(*a, **k))) if callable(found) else found
-
-    def _wait(self, outcome):
-        if inspect.isasyncgen(outcome):
-            return iter(lambda: self._wait(anext(outcome, None)), None)
-        if hasattr(outcome, "__aenter__"):
-            return self._entered(outcome)
-
-        async def awaited():
-            return await outcome
-
-        return self._runner.run(awaited())
-
-    @contextmanager
-    def _entered(self, manager):
-        session = self._wait(manager.__aenter__())
-        try:
-            yield Awaited(session, self._runner)
-        finally:
-            self._wait(manager.__aexit__(None, None, None))
-
-
-@pytest.fixture(params=["blocking", "asyncio"])
-def connect(request):
-    made = []
-    with asyncio.Runner() as runner:
-
-        def connect(*arguments, **options):
-            if request.param == "blocking":
-                made.append(Client(*arguments, **options))
-            else:
-                made.append(Awaited(AsyncClient(*arguments, **options), runner))
-            return made[-1]
-
-        yield connect
-        for client in made:
-            client.close()
-
-
-@pytest.fixture
-def client(connect, server):
-    return connect(server.url)
 
 
 def same(result, expected):

@@ -10,28 +10,15 @@ import foveate
 from foveate.errors import FoveateError, OptionError, ReadoutError, TooLargeError
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
-from foveate.protocol import replies, requests, wire
+from foveate.protocol import requests, wire
 from foveate.protocol.requests import Advance, Close, Look, Open, Run, Samples, Show, Spot, Stop
 from foveate.protocol.session import ALLOWED, FATAL, Session, State
 from foveate.protocol.watchers import observers
 from foveate.protocol.wire import ProtocolError
+from tests.protocol.sessions import ask, opened
 
 SMALL = encode(np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8))
 HELD = Open(height=24, width=40)
-
-
-def ask(session, request):
-    """All the replies to one request, each as it would cross the wire."""
-    answers = session.receive(requests.decode(wire.encode(request)))
-    while session.state is State.RUNNING:
-        answers += session.step()
-    return [replies.decode(wire.encode(answer)) for answer in answers]
-
-
-def opened(request):
-    session = Session(observers())
-    ask(session, request)
-    return session
 
 
 def pixels(picture):
@@ -183,6 +170,7 @@ OPENINGS = st.builds(
         {
             "preset": st.sampled_from(sorted(PRESETS)),
             "video": st.booleans(),
+            "track": st.booleans(),
             "format": st.just("npy"),
         },
         optional={"budget": st.floats(0.02, 1), "seed": st.integers(0), "rate": st.floats(1, 1e4)},

@@ -3,6 +3,7 @@ import pytest
 
 from foveate import Camera, FoveateError, Glimpse
 from foveate.targeting.video import Tracker, track_video
+from foveate.targeting.video.tracks import MAX_TRACKS
 from tests.targeting.clips import BACKGROUND, HEIGHT, WIDTH, crossing, true_corners
 
 
@@ -57,6 +58,12 @@ def test_any_detector_will_do():
     *_, last = track_video(crossing(12), detector=red)
     assert corners(last)[1] == pytest.approx(true_corners(11)[0], abs=3)
     assert last.mot().startswith("12,1,")
+
+
+def test_a_crowd_cannot_heap_up_tracks_without_limit():
+    crowd = [(x, y, x + 8, y + 8) for x in range(0, 320, 10) for y in range(0, 240, 10)]
+    *_, last = track_video([BACKGROUND] * 3, detector=lambda view: crowd)
+    assert len(last.sightings) == MAX_TRACKS < len(crowd)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 300), (9, 9)])

@@ -17,6 +17,7 @@ from foveate.images import ImageSource
 from foveate.protocol import replies, wire
 from foveate.protocol.requests import Request, View
 from foveate.protocol.usage import Bandwidth
+from foveate.targeting.sightings import Tracked
 from foveate_client import rest
 from foveate_client.conversation import Conversation, Exchange, SessionState, Source
 from foveate_client.endpoint import Endpoint
@@ -85,27 +86,17 @@ class AsyncClient:
         *,
         size: int | None = None,
         video: bool = False,
+        track: bool = False,
         rate: float | None = None,
         exposure: float = 0.0,
     ) -> AsyncIterator["AsyncSession"]:
-        """A stream of glimpses. With `video` the observer remembers; with `rate` it is paced."""
+        """A stream of glimpses. `video` remembers, `track` follows things, `rate` paces."""
 
         async def attempt() -> AsyncSession:
-            talk = Conversation(source, budget, preset, seed, size, video, rate, exposure)
+            talk = Conversation(source, budget, preset, seed, size, video, track, rate, exposure)
             async with AsyncExitStack() as trial:
                 with self._endpoint.failures():
-                    socket = await trial.enter_async_context(
-                        connect(
-                            self._endpoint.stream_url,
-                            additional_headers=self._endpoint.headers,
-                            open_timeout=self._endpoint.timeout,
-                            close_timeout=min(self._endpoint.timeout, 1),
-                            proxy=self._endpoint.stream_proxy,
-                            ping_interval=None,  # the server pings, and every wait has a timeout
-                            compression=None,
-                            max_size=None,
-                        )
-                    )
+                    socket = await trial.enter_async_context(self._endpoint.dial(connect))
                 session = AsyncSession(socket, self._endpoint, talk)
                 await session._drive(talk.open())
                 held.push_async_exit(trial.pop_all())
@@ -147,6 +138,10 @@ class AsyncSession(SessionState):
         await self._drive(self._talk.start("each"))
         while result := await self._drive(self._talk.next_result()):
             yield result
+
+    async def track(self) -> Tracked:
+        """Read this frame, and give the tracks in it. The session must be opened with `track`."""
+        return await self._drive(self._talk.track())
 
     async def stop(self) -> None:
         """End a `watch` that was left early. Any other call does so too."""

@@ -6,7 +6,7 @@ receive a reply, or a function that may block. The driver sends back the step's 
 
 import io
 from collections.abc import Callable, Generator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -18,6 +18,7 @@ from foveate.episode import Readable
 from foveate.images import ImageSource
 from foveate.protocol import replies, requests
 from foveate.protocol.wire import ProtocolError
+from foveate.targeting.sightings import Tracked
 from foveate_client import errors
 from foveate_client.rest import as_file
 
@@ -39,6 +40,7 @@ class Conversation:
         seed: int,
         size: int | None,
         video: bool,
+        track: bool,
         rate: float | None,
         exposure: float,
     ) -> None:
@@ -55,6 +57,7 @@ class Conversation:
                 seed=seed,
                 size=size,
                 video=video,
+                track=track,
                 rate=rate,
                 exposure=exposure,
                 format="npy",
@@ -116,6 +119,17 @@ class Conversation:
         if result is None:
             raise ProtocolError("the run ended without its picture")
         return result
+
+    def track(self) -> Exchange[Tracked]:
+        if not self._open.track:
+            raise errors.InvalidError(422, "open the session with track=True to get tracks")
+        yield from self.start("none")
+        while not isinstance(reply := (yield from self._receive()), replies.Done):
+            yield from self._glimpse(reply)
+        if reply.sightings is None:
+            raise ProtocolError("the run ended without its tracks")
+        # The caller's own camera need not number its frames, and MOT text needs the number.
+        return Tracked(replace(self.glimpses[-1], frame=reply.frame), reply.sightings)
 
     def stop(self) -> Exchange[None]:
         """End whatever was left half done, and keep the glimpses that were already on their way."""

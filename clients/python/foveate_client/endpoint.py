@@ -4,11 +4,12 @@ import json
 import math
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from typing import TypeVar
 
 import httpx
 from websockets import CloseCode
@@ -17,6 +18,8 @@ from websockets.proxy import get_proxy
 from websockets.uri import parse_uri
 
 from foveate_client import errors
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,19 @@ class Endpoint:
     @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+
+    def dial(self, connect: Callable[..., T]) -> T:
+        """Call websockets' `connect`, of either kind, for the stream."""
+        return connect(
+            self.stream_url,
+            additional_headers=self.headers,
+            open_timeout=self.timeout,
+            close_timeout=min(self.timeout, 1),
+            proxy=self.stream_proxy,
+            ping_interval=None,  # the server pings, and every wait has a timeout
+            compression=None,
+            max_size=None,
+        )
 
     def wait_after(self, error: errors.BusyError, attempt: int) -> float:
         """The seconds until the next try. With no try left, or too long a wait, the error."""

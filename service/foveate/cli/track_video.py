@@ -16,8 +16,7 @@ from foveate.cli.output import progress, protect
 from foveate.errors import ImageError, OptionError
 from foveate.images.clips import open_clip, write_clip
 from foveate.ledger import Totals
-from foveate.targeting.video import Detector, track_video
-from foveate.targeting.video.annotation import annotate
+from foveate.targeting.video import Detector, annotate, track_video
 
 
 def track_clip(

@@ -11,7 +11,7 @@ from foveate.ledger import Ledger, Link, Totals
 from foveate.protocol import replies
 from foveate.protocol.requests import Open, Samples, View
 from foveate.protocol.scenes import scene_of
-from foveate.protocol.watchers import Remembering, Watchers
+from foveate.protocol.watchers import Remembering, Tracking, Watchers
 from foveate.protocol.wire import ProtocolError
 
 MAX_GLIMPSE_SECONDS = 30
@@ -97,6 +97,11 @@ class Outlook:
         return replies.Picture(
             payload=encode(picture, kind), frame=self.frame, view=view, format=kind
         )
+
+    def done(self, reason: replies.Reason) -> replies.Done:
+        tracked = self.watcher.tracked if isinstance(self.watcher, Tracking) else None
+        sightings = tracked.sightings if tracked else None
+        return replies.Done(frame=self.frame, reason=reason, sightings=sightings)
 
     def _see(self, glimpse: Glimpse) -> Glimpse:
         self.watcher.see(glimpse)

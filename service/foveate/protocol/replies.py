@@ -7,6 +7,9 @@ from pydantic import BaseModel
 from foveate.protocol import wire
 from foveate.protocol.requests import Format, View
 from foveate.protocol.usage import Usage
+from foveate.targeting.sightings import Sighting
+
+Reason: TypeAlias = Literal["spent", "stopped"]
 
 
 class Ready(BaseModel):
@@ -52,11 +55,15 @@ class Picture(BaseModel):
 
 
 class Done(BaseModel):
-    """The policy has no more to read in this frame, or was stopped."""
+    """The policy has no more to read in this frame, or was stopped.
+
+    A session that tracks has `sightings` once the frame has been read.
+    """
 
     type: Literal["done"] = "done"
     frame: int
-    reason: Literal["spent", "stopped"]
+    reason: Reason
+    sightings: tuple[Sighting, ...] | None = None
 
 
 class Summary(Usage):

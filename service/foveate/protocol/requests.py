@@ -54,6 +54,7 @@ class Open(SceneOptions):
     height: int | None = Field(default=None, ge=1, le=MAX_SIDE)
     width: int | None = Field(default=None, ge=1, le=MAX_SIDE)
     video: bool = False
+    track: bool = False
     rate: float | None = None
     exposure: float = 0.0
     format: Format = "png"

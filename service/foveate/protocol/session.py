@@ -12,7 +12,6 @@ other `FoveateError` refuses one request or ends one run, and the session goes o
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Literal
 
 from foveate.camera.fovea import Fovea
 from foveate.camera.readout import Readout
@@ -155,6 +154,6 @@ class Session:
         self._asked = readout if isinstance(reply, replies.Readout) else None
         return reply
 
-    def _done(self, reason: Literal["spent", "stopped"]) -> replies.Done:
+    def _done(self, reason: replies.Reason) -> replies.Done:
         self._run = self._asked = None
-        return replies.Done(frame=self._outlook.frame, reason=reason)
+        return self._outlook.done(reason)

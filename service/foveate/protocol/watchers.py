@@ -1,4 +1,4 @@
-"""What a session needs of its observer, and the observer that it has unless given another."""
+"""What a session needs of its observer, and the observers that it has unless given others."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeAlias, runtime_checkable
@@ -11,6 +11,7 @@ from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.video import VideoObserver
 from foveate.protocol.requests import Open
+from foveate.targeting.sightings import Tracked
 
 
 class Watcher(Protocol):
@@ -32,12 +33,23 @@ class Remembering(Protocol):
     def advance(self) -> None: ...
 
 
+@runtime_checkable
+class Tracking(Protocol):
+    """A watcher that follows things. `tracked` is None until the present frame has been read."""
+
+    tracked: Tracked | None
+
+
 Watchers: TypeAlias = Callable[[Open, int, int], Watcher]
 """Makes a session's watcher, from its options and the scene's height and width."""
 
 
 def observers(models: ModelSource = None) -> Watchers:
-    def observer(options: Open, height: int, width: int) -> Observer:
+    def observer(options: Open, height: int, width: int) -> Watcher:
+        if options.track:
+            from foveate.protocol.tracking import TrackingWatcher  # OpenCV is optional, and heavy
+
+            return TrackingWatcher(height, width, options.budget, options.preset)
         kind = VideoObserver if options.video else Observer
         return kind(height, width, options.budget, options.preset, options.seed, models)
 

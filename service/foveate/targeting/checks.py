@@ -1,8 +1,15 @@
-"""Refusing options that make no sense."""
+"""Refusing options and glimpses that make no sense."""
 
 from collections.abc import Collection
 
-from foveate.errors import OptionError
+from foveate.camera.glimpse import Glimpse
+from foveate.camera.readout import Readout
+from foveate.errors import OptionError, ReadoutError
+
+
+def check_asked(asker: str, glimpse: Glimpse, asked: Readout | None) -> None:
+    if glimpse.readout != asked:
+        raise ReadoutError(f"a {asker} takes only the glimpse that it asked for")
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from foveate.arrays import Mask
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
-from foveate.errors import ReadoutError
 from foveate.targeting.acquisition.evidence import Evidence
 from foveate.targeting.acquisition.information import information_map, quantise
 from foveate.targeting.acquisition.optics import Optics
 from foveate.targeting.acquisition.scenes import PLACES, SIDE, WINDOW, Task
+from foveate.targeting.checks import check_asked
 from foveate.targeting.correlation import Correlator, Map, peak, quick_size
 
 _MARGIN = WINDOW // 2
@@ -38,8 +38,7 @@ class Searcher(ABC):
         return self._asked
 
     def see(self, glimpse: Glimpse) -> None:
-        if glimpse.readout != self._asked:
-            raise ReadoutError("a searcher takes only the glimpse that it asked for")
+        check_asked("searcher", glimpse, self._asked)
         self._asked, self._picture = None, glimpse.draw()[..., 0]
         self._open &= ~_disc(*self.path[-1], self._optics.acuity.radius, SIDE)
 

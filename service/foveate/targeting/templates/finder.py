@@ -15,9 +15,9 @@ from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
-from foveate.errors import ReadoutError
 from foveate.images import ImageSource, read_scene
 from foveate.options import allowance, check_budget, check_sides
+from foveate.targeting.checks import check_asked
 from foveate.targeting.templates import matching
 from foveate.targeting.templates.matching import Match
 from foveate.targeting.templates.survey import check_template, survey_bin
@@ -107,8 +107,7 @@ class Finder:
         return self._asked
 
     def see(self, glimpse: Glimpse) -> None:
-        if glimpse.readout != self._asked:
-            raise ReadoutError("a finder takes only the glimpse that it asked for")
+        check_asked("finder", glimpse, self._asked)
         self._glimpses.append(glimpse)
         self._left -= glimpse.readout.cost
         self._asked = None

@@ -1,11 +1,12 @@
 """Finding and following moving things in a real video, from glimpses alone."""
 
 from foveate.extras import needs
+from foveate.targeting.sightings import Sighting, Tracked
 
 with needs("targeting", "Tracking in video"):
+    from foveate.targeting.video.annotation import annotate
     from foveate.targeting.video.background import BackgroundSubtraction
-    from foveate.targeting.video.tracker import Tracked, Tracker, track_video
-    from foveate.targeting.video.tracks import Sighting
+    from foveate.targeting.video.tracker import Tracker, track_video
     from foveate.targeting.video.views import Detector, View
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "Tracked",
     "Tracker",
     "View",
+    "annotate",
     "track_video",
 ]

@@ -6,7 +6,7 @@ import numpy as np
 from foveate.arrays import Picture
 from foveate.camera.patterns import CELL
 from foveate.camera.superpixels import Superpixels
-from foveate.targeting.video.tracker import Tracked
+from foveate.targeting.sightings import Tracked
 from foveate.targeting.video.views import resized
 
 DIMMED = 0.55

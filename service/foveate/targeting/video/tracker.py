@@ -1,21 +1,20 @@
 """The tracker: a state machine that asks for one readout a frame, and is shown its glimpse."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from foveate.camera.bins import EvenBins
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.patterns import cells
 from foveate.camera.readout import Readout
-from foveate.errors import ReadoutError
 from foveate.images import ImageSource
 from foveate.options import allowance, check_budget, check_sides
-from foveate.targeting.checks import check_choice
+from foveate.targeting.checks import check_asked, check_choice
+from foveate.targeting.sightings import Sighting, Tracked
 from foveate.targeting.video.background import BackgroundSubtraction
 from foveate.targeting.video.boxes import checked
 from foveate.targeting.video.foveae import Foveae
-from foveate.targeting.video.tracks import Sighting, Tracks
+from foveate.targeting.video.tracks import Tracks
 from foveate.targeting.video.views import Detector, View
 
 BUDGET = 0.03
@@ -36,10 +35,9 @@ class Tracker:
         preset: str = "default",
         detector: Detector | None = None,
     ) -> None:
-        check_choice("preset", preset, PRESETS)
+        check_choice("tracking preset", preset, PRESETS)
         self.height, self.width = check_sides(height, width)
         self.allowance = allowance(check_budget(budget), height, width)
-        self.frame = 0
         self.sightings: tuple[Sighting, ...] = ()
         """The tracks, as of the last glimpse."""
         foveates = cells(height) * cells(width) < self.allowance < height * width
@@ -55,8 +53,7 @@ class Tracker:
         return self._asked
 
     def see(self, glimpse: Glimpse) -> None:
-        if glimpse.readout != self._asked:
-            raise ReadoutError("a tracker takes only the glimpse that it asked for")
+        check_asked("tracker", glimpse, self._asked)
         view = View.of(glimpse)
         boxes = checked(self._detector(view))
         self._tracks.update(boxes, view.bins(boxes), view.looks(boxes))
@@ -65,29 +62,12 @@ class Tracker:
     def advance(self) -> None:
         """Begin the next frame."""
         self._tracks.predict()
-        self.frame += 1
         self._asked = self._plan()
 
     def _plan(self) -> Readout:
         if self._foveae is None:
             return EvenBins.within(self.height, self.width, self.allowance)
         return self._foveae.readout(self._tracks.boxes(), self._tracks.deviations())
-
-
-@dataclass(frozen=True, eq=False)
-class Tracked:
-    """One frame: all that was read of it, and the tracks in it."""
-
-    glimpse: Glimpse
-    sightings: tuple[Sighting, ...]
-
-    def mot(self) -> str:
-        """The frame's lines of MOTChallenge text, in which frames and pixels count from 1."""
-        return "".join(
-            f"{self.glimpse.frame + 1},{each.id},{each.left + 1:.2f},{each.top + 1:.2f},"
-            f"{each.width:.2f},{each.height:.2f},1,-1,-1,-1\n"
-            for each in self.sightings
-        )
 
 
 def track_video(

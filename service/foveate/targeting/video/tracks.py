@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 from foveate.arrays import Mask
 from foveate.targeting.kalman import Belief, Covariance, Values
+from foveate.targeting.sightings import Sighting
 from foveate.targeting.video.boxes import Boxes, areas, centre_and_size, intersections, pushed_into
 
 JITTER = np.array([3.0, 3.0, 6.0, 6.0])
@@ -37,16 +38,8 @@ CROWDED = 4.0
 CONFIRMED, SHOWN, FORGOTTEN = 3, 2, 12
 """A track is shown after so many hits, until so many misses in a row, and ends after so many."""
 
-
-@dataclass(frozen=True)
-class Sighting:
-    """One track in one frame, in the scene's pixels."""
-
-    id: int
-    left: float
-    top: float
-    width: float
-    height: float
+MAX_TRACKS = 500
+"""Tracks that share a box live on, so without a limit a busy clip would heap them up."""
 
 
 @dataclass
@@ -101,7 +94,7 @@ class Tracks:
                 self._share(held, expected, boxes[b], variances[b])
         fragments = (named * shared / areas(boxes) > INSIDE).any(0)
         for b in np.flatnonzero(~fragments).tolist():
-            if b not in holders:
+            if b not in holders and len(self._tracks) < MAX_TRACKS:
                 covariance = Covariance(variances[b], np.zeros(4), SPEED_VARIANCE)
                 belief = Belief(centre_and_size(boxes[b]), np.zeros(4), covariance)
                 self._tracks.append(_Track(belief, looks[b]))
