@@ -6,18 +6,15 @@ Run it on an idle machine. Timings that are compared are taken turn by turn.
 import asyncio
 import json
 import os
-import platform
 import time
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 from itertools import cycle
-from pathlib import Path
-from statistics import median
 
 import skimage.data
-from prometheus_client.parser import text_string_to_metric_families
 
 import foveate
+from benchmarks.pages import RESULTS
+from benchmarks.timing import machine, milliseconds, resident_megabytes
 from foveate import files
 from foveate.arrays import Picture
 from foveate.episode import run
@@ -26,19 +23,7 @@ from foveate.images.writer import encode
 from foveate_client import AsyncClient, Client
 from tests.programs import Server, running_server
 
-RESULTS = Path(__file__).parent / "results" / "streams.json"
 SIDE, SESSIONS, LOOKS, EPISODES, RATE = 224, 200, 400, 40, 5000
-
-
-def milliseconds(calls: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    """The median time of each call."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(repeats):
-        for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            times[name].append(1000 * (time.perf_counter() - start))
-    return {name: median(taken) for name, taken in times.items()}
 
 
 def round_trip(client: Client, scene: Picture) -> dict[str, float]:
@@ -96,22 +81,16 @@ def pacing(client: Client, scene: Picture) -> dict[str, float]:
 
 async def memory(server: Server, scene: Picture) -> dict[str, float]:
     """The server's growth with sessions that have read their scenes down to single pixels."""
-
-    def resident() -> float:
-        families = text_string_to_metric_families(server.http.get("/metrics").text)
-        return (
-            next(f for f in families if f.name == "process_resident_memory_bytes").samples[0].value
-        )
-
     file = encode(scene)
     async with AsyncClient(server.url) as client, AsyncExitStack() as sessions:
         await client.reconstruct(file)
-        before = resident()
+        before = resident_megabytes(server.process.pid)
         for _ in range(SESSIONS):
             session = await sessions.enter_async_context(client.session(file))
             await session.look(foveate.Fovea(100, 100))
             await session.run()
-        return {"sessions": SESSIONS, "megabytes_each": (resident() - before) / SESSIONS / 1e6}
+        grown = resident_megabytes(server.process.pid) - before
+        return {"sessions": SESSIONS, "megabytes_each": grown / SESSIONS}
 
 
 def main() -> None:
@@ -123,13 +102,13 @@ def main() -> None:
             "client_held": client_held(client, scene),
             "pacing": pacing(client, scene),
         }
-    machine = {"processor": platform.machine(), "cores": os.cpu_count(), "load": os.getloadavg()[0]}
     figures = {
         part: {name: round(value, 3) for name, value in values.items()}
         for part, values in measured.items()
     }
-    report = json.dumps({"machine": machine, "side": SIDE, **figures}, indent=2)
-    files.write(RESULTS, report + "\n")
+    conditions = {"machine": machine(), "load": round(os.getloadavg()[0], 1), "side": SIDE}
+    report = json.dumps({**conditions, **figures}, indent=2)
+    files.write(RESULTS / "streams.json", report + "\n")
     print(report)
 
 

@@ -2,20 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
 import skimage.data
 
 import foveate
+from benchmarks.pages import RESULTS
 from foveate import files
 from foveate.arrays import Picture
 from foveate.images import read_scene
 from foveate.images.writer import encode
 from foveate.targeting.templates import find
 
-RESULT = Path(__file__).parent / "results/targeting/templates.json"
+RESULT = RESULTS / "targeting" / "templates.json"
 PHOTOS = (
     *("astronaut", "brick", "camera", "cell", "grass", "gravel", "hubble_deep_field"),
     *("immunohistochemistry", "moon", "retina"),

@@ -13,12 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.pages import RESULTS
 from foveate import files
 from foveate.images.clips import open_clip
 from foveate.ledger import Totals
 from foveate.targeting.video import BackgroundSubtraction, track_video
 
-RESULT = Path(__file__).parent / "results/targeting/video.json"
+RESULT = RESULTS / "targeting" / "video.json"
 CAMERAS = {
     "full frames": (1, "uniform"),
     "foveated": (0.03, "default"),

@@ -1,0 +1,159 @@
+"""Fill the tables of the acquisition and tracking pages: `python -m benchmarks.targeting_pages`."""
+
+import csv
+import json
+from statistics import mean
+from typing import Any
+
+from benchmarks.pages import DOCS, RESULTS, fill, table
+
+Record = dict[str, str]
+
+SEARCHES = (
+    *((searcher, "smooth", -14) for searcher in ("bayesian", "mutual-information", "random")),
+    *((control, "smooth", -14) for control in ("blind", "evenly binned")),
+    *((searcher, "smooth", -17) for searcher in ("bayesian", "evenly binned")),
+    *(("bayesian", "superpixel", snr) for snr in (-14, -17)),
+    ("mutual-information", "superpixel", -14),
+)
+"""The searcher, sensor and SNR of each row that the page shows."""
+
+TEMPLATE_COLUMNS = {
+    "found": "found within 3 pixels",
+    "misplaced": "found elsewhere",
+    "found_when_absent": "found when absent",
+    "share": "mean read",
+    "most_share": "most read",
+    "evenly_binned": "evenly binned, 10%",
+    "whole_picture": "whole picture",
+}
+
+
+def templates() -> str:
+    rows = (
+        (damage, scores["patches"], *(f"{scores[key]:.1%}" for key in TEMPLATE_COLUMNS))
+        for damage, scores in _document("templates").items()
+    )
+    return table(("damage", "patches", *TEMPLATE_COLUMNS.values()), rows)
+
+
+def searchers() -> str:
+    records = _indexed("acquire-sensors", "searcher", "sensor", "snr_db")
+
+    def row(searcher: str, sensor: str, snr: int) -> tuple[str, ...]:
+        record = records[searcher, sensor, str(snr)]
+        return (
+            f"`{searcher}`",
+            "binned" if searcher == "evenly binned" else sensor,
+            _number(snr, 0),
+            *(_interval(record, key, 0, 100) for key in ("acquired", "acquired_in_3")),
+            _interval(record, "placements", 2),
+            f"{float(record['share_a_glimpse']):.1%}",
+        )
+
+    scores = "acquired, %", "within 3 placements, %", "placements", "cost of a glimpse"
+    return table(("searcher", "sensor", "SNR, dB", *scores), (row(*case) for case in SEARCHES))
+
+
+def margins() -> str:
+    """How often a searcher that is given 3 dB less does as well as the paper's rule."""
+    records = _indexed("acquire-snr", "searcher", "cycles", "snr_db")
+
+    def row(searcher: str) -> tuple[str, ...]:
+        pairs = [
+            (weaker, record)
+            for (name, cycles, snr), record in records.items()
+            if name == "mutual-information"
+            and (weaker := records.get((searcher, cycles, str(int(snr) - 3))))
+        ]
+        wins = (
+            sum(float(ours[key]) >= float(theirs[key]) for ours, theirs in pairs)
+            for key in ("acquired", "acquired_in_3")
+        )
+        return f"`{searcher}`", *(f"{count} of {len(pairs)}" for count in wins)
+
+    header = "searcher, at 3 dB less", "acquires as often", "as often within 3 placements"
+    return table(header, map(row, ("bayesian", "evenly binned", "blind")))
+
+
+def video() -> str:
+    """Each camera's first run is at the detector's own threshold."""
+    runs: dict[str, list[dict[str, Any]]] = {}
+    for run in _document("video"):
+        runs.setdefault(run["camera"], []).append(run)
+
+    def kept(camera: str, frames: str) -> list[float]:
+        pairs = zip(runs[camera], runs["full frames"], strict=True)
+        return [ours[frames]["HOTA"] / full[frames]["HOTA"] for ours, full in pairs]
+
+    def row(camera: str) -> tuple[str, ...]:
+        run, shares = runs[camera][0], kept(camera, "all")
+        return (
+            camera,
+            f"{run['share']:.0%}",
+            *(f"{100 * score:.1f}" for score in run["all"].values()),
+            f"{shares[0]:.1%}",
+            f"{kept(camera, 'held_out')[0]:.1%}",
+            f"{mean(shares):.1%} ({min(shares):.1%} to {max(shares):.1%})",
+        )
+
+    shares = "HOTA kept", "kept, frames 401 to 795", "kept, mean of five thresholds"
+    return table(("camera", "pixels", *runs["full frames"][0]["all"], *shares), map(row, runs))
+
+
+def bandwidth() -> str:
+    records = _indexed("track-bandwidth", "camera", "rule", "variance")
+    cameras, rules, _ = (list(dict.fromkeys(keys)) for keys in zip(*records, strict=True))
+    rows = (
+        (
+            camera,
+            f"{float(records[camera, rules[0], '1']['relative_bandwidth']):.0%}",
+            *(_interval(records[camera, rule, "1"], "mean_error", 3) for rule in rules),
+        )
+        for camera in cameras
+    )
+    return table(("camera", "bandwidth", *rules), rows)
+
+
+def schedulers() -> str:
+    records = _indexed("track-schedulers", "case", "agility", "scheduler")
+    names = "round-robin", "uncertainty", "evenly binned"
+    rows = (
+        (
+            case,
+            agility,
+            *(_number(float(records[case, agility, name]["mean_error"]), 3) for name in names),
+            _interval(records[case, agility, "uncertainty"], "saved", 1, 100),
+        )
+        for case in dict.fromkeys(case for case, _, _ in records)
+        for agility in ("1", "10", "30")
+    )
+    return table(("camera", "agility", *names, "saved on round-robin, %"), rows)
+
+
+def _document(name: str) -> Any:
+    return json.loads((RESULTS / "targeting" / f"{name}.json").read_bytes())
+
+
+def _indexed(name: str, *columns: str) -> dict[tuple[str, ...], Record]:
+    """An experiment's records, each under its values in these columns."""
+    lines = (RESULTS / "targeting" / f"{name}.csv").read_text(encoding="utf-8").splitlines()
+    return {tuple(record[column] for column in columns): record for record in csv.DictReader(lines)}
+
+
+def _number(value: float, places: int) -> str:
+    return f"{value:z.{places}f}".replace("-", "−")
+
+
+def _interval(record: Record, key: str, places: int, scale: float = 1) -> str:
+    values = (scale * float(record[key + end]) for end in ("", "_low", "_high"))
+    return "{} ({} to {})".format(*(_number(value, places) for value in values))
+
+
+def main() -> None:
+    fill(DOCS / "acquisition.md", {f.__name__: f() for f in (templates, searchers, margins)})
+    fill(DOCS / "tracking.md", {f.__name__: f() for f in (video, bandwidth, schedulers)})
+
+
+if __name__ == "__main__":
+    main()
