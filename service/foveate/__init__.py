@@ -4,8 +4,11 @@ from foveate.camera.camera import Camera
 from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
+from foveate.classification import Classification, classify
 from foveate.episode import Result, reconstruct
 from foveate.errors import FoveateError
+from foveate.integrations.policies import AgentPolicy, load_policy
+from foveate.integrations.transform import Foveate
 from foveate.observer.models import Models
 from foveate.observer.observer import Observer
 from foveate.observer.video import VideoObserver
@@ -14,8 +17,11 @@ from foveate.video import reconstruct_video
 __version__ = "0.1.0"
 
 __all__ = [
+    "AgentPolicy",
     "Camera",
+    "Classification",
     "Fovea",
+    "Foveate",
     "FoveateError",
     "Glimpse",
     "Models",
@@ -23,6 +29,8 @@ __all__ = [
     "Readout",
     "Result",
     "VideoObserver",
+    "classify",
+    "load_policy",
     "reconstruct",
     "reconstruct_video",
 ]

@@ -1,5 +1,6 @@
 """`foveate evaluate`."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,8 @@ from foveate.errors import OptionError
 from foveate.extras import needs
 from foveate.images.folders import find_images
 from foveate.images.framing import MAX_SIZE
+from foveate.integrations.policies import load_policy
+from foveate.integrations.ray_data import cluster_map
 from foveate.observer.models import as_models
 from foveate.observer.runtime import CPU
 
@@ -25,7 +28,9 @@ def evaluate(
     folder: Annotated[
         Path, Argument(help="Images: with a labels.csv, a sub-folder a class, or no labels.")
     ],
-    classifier: Annotated[str, Option(help="A timm name or an ONNX file.")],
+    classifier: Annotated[
+        str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")
+    ],
     budgets: Annotated[
         list[str], Option("--budgets", "--budget", help="Shares of the pixels, between commas.")
     ] = ["0.1"],  # noqa: B006
@@ -61,11 +66,15 @@ def evaluate(
         Colour | None, Option(help="The classifier's standard deviation, likewise.")
     ] = None,
     half: Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")] = False,
+    policy: Annotated[
+        str | None, Option(help="Your own saccade policy: an ONNX file, or module:name.")
+    ] = None,
     seed: flags.Seed = 0,
     noise: flags.Noise = 0,
     shake: flags.Shake = 0,
     models: flags.ModelFolder = None,
     provider: flags.Provider = CPU,
+    ray: flags.Ray = None,
     as_json: flags.Json = False,
 ) -> None:
     """Measure what foveation costs a classifier, beside the evenly binned camera."""
@@ -79,12 +88,16 @@ def evaluate(
         *find_images(folder),
         *folder.glob("*.[cC][sS][vV]"),
         Path(classifier),
-        *filter(None, [classes]),
+        *map(Path, filter(None, [classes, policy])),
     ]
     protect(read, filter(None, (output, plot)))
     if plot:
         _check_plot(plot)
-    judge = evaluation.load_classifier(classifier, size, mean, std, half)
+    if policy:
+        sys.path.append(str(Path.cwd()))  # where a user's module is most likely to lie
+    own_policy = load_policy(policy, provider) if policy else None
+    spread = cluster_map(ray) if ray else map
+    judge = evaluation.load_classifier(classifier, size, mean, std, half, provider)
     report = evaluation.evaluate(
         folder,
         replace(judge, classes=read_class_names(classes)) if classes else judge,
@@ -92,11 +105,12 @@ def evaluate(
         _split(presets),
         seed=seed,
         models=as_models(models, provider).checked(),
+        policy=own_policy,
         noise=noise,
         shake=shake,
         limit=limit,
         unlabelled=unlabelled,
-        mapper=lambda work, batches: progress(map(work, batches), "Evaluating", len(batches)),
+        mapper=lambda work, batches: progress(spread(work, batches), "Evaluating", len(batches)),
     )
     if as_json:
         typer.echo(report.to_json())

@@ -22,4 +22,8 @@ Provider = Annotated[
 ]
 Noise = Annotated[float, Option(min=0, max=64, help="Read noise on every sample, in grey levels.")]
 Shake = Annotated[int, Option(min=0, max=16, help="Camera shake between glimpses, in pixels.")]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on this Ray cluster, whose workers see the same files."),
+]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]

@@ -13,7 +13,9 @@ from foveate.cli import flags
 from foveate.cli.jobs import plan_jobs
 from foveate.cli.output import complain, progress, protect
 from foveate.cli.work import Work
+from foveate.errors import OptionError
 from foveate.images.framing import MAX_SIZE
+from foveate.integrations.ray_data import cluster_map
 from foveate.ledger import Link, recording
 from foveate.observer.models import as_models
 from foveate.observer.presets import find_preset
@@ -57,10 +59,13 @@ def reconstruct(
     shake: flags.Shake = 0,
     models: flags.ModelFolder = None,
     provider: flags.Provider = CPU,
+    ray: flags.Ray = None,
     as_json: flags.Json = False,
 ) -> None:
     """Rebuild images and videos from a share of their pixels."""
     check_budget(find_preset(preset).budget if budget is None else budget)
+    if ray and record:
+        raise OptionError("--record is written by one process, so it cannot be used with --ray")
     jobs = plan_jobs(inputs, output)
     targets = [job.target for job in jobs] + [job.panel for job in jobs if panel]
     protect((job.source for job in jobs), [*targets, *filter(None, [record])])
@@ -71,8 +76,8 @@ def reconstruct(
         alone = record or any(job.is_clip for job in jobs)
         pool = ThreadPoolExecutor(default_workers())
         try:
-            done = map(work, jobs) if alone else pool.map(work, jobs)
-            lines = list(progress(done, "Reconstructing", len(jobs)))
+            spread: Any = cluster_map(ray) if ray else map if alone else pool.map
+            lines = list(progress(spread(work, jobs), "Reconstructing", len(jobs)))
         finally:
             pool.shutdown(cancel_futures=True)
     _report(lines, as_json)

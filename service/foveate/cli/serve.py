@@ -17,9 +17,14 @@ def serve(**flags: Any) -> None:
     except ValidationError as error:
         raise OptionError(describe_invalid(error.errors())) from error
 
-    from foveate.server import app
+    if settings.ray:
+        from foveate.integrations import ray_serve
 
-    app.serve(settings)
+        ray_serve.run(settings, settings.ray)
+    else:
+        from foveate.server import app
+
+        app.serve(settings)
 
 
 def _flag(name: str) -> Parameter:

@@ -13,6 +13,7 @@ from foveate.arrays import Picture
 from foveate.errors import ModelError
 from foveate.extras import needs
 from foveate.images.framing import frame
+from foveate.inference.failures import TIMEOUT, ClassifierError
 from foveate.observer import runtime
 
 Pictures: TypeAlias = NDArray[np.uint8]
@@ -21,6 +22,10 @@ Pictures: TypeAlias = NDArray[np.uint8]
 Colour: TypeAlias = tuple[float, float, float]
 IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
 IMAGENET_STD: Colour = (0.229, 0.224, 0.225)
+_ONNX_TYPES: dict[str, type[np.generic]] = {
+    "tensor(uint8)": np.uint8,
+    "tensor(float16)": np.float16,
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,28 @@ class Classifier:
         scores = self.scores(pictures)
         return (scores if scores.ndim == 1 else scores.argmax(1)).astype(np.intp)
 
+    def chances(self, picture: Picture) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The classes that it weighs for one picture, in order, and their probabilities.
+
+        Scores that are not probabilities already are taken as logits. A bare class is certain.
+        """
+        scores = self.scores(picture[None])[0]
+        if scores.ndim == 0 and scores >= 0:
+            return np.array([scores], np.intp), np.ones(1)
+        if scores.ndim == 0 or not np.isfinite(scores.max()):
+            raise ModelError(f"{self.name} gave {scores.max()} as its answer")
+        scores = scores.astype(np.float64)
+        if scores.min() < 0 or abs(scores.sum() - 1) > 0.01:
+            scores = np.exp(scores - scores.max())
+        return np.arange(len(scores)), scores / scores.sum()
+
+    def confidence(self, picture: Picture, label: int) -> float:
+        """The probability that it gives this class."""
+        classes, chances = self.chances(picture)
+        if len(classes) > 1 and label not in classes:
+            raise ModelError(f"{self.name} has the outputs 0 to {classes[-1]}, and no {label}")
+        return float(chances[classes == label].sum())
+
 
 ClassifierSource: TypeAlias = Classifier | str | os.PathLike[str] | Callable[[Pictures], ArrayLike]
 
@@ -71,23 +98,33 @@ def load_classifier(
     mean: Colour | None = None,
     std: Colour | None = None,
     half: bool = False,
+    provider: str = runtime.CPU,
+    timeout: float = TIMEOUT,
 ) -> Classifier:
-    """A classifier from a timm name, an ONNX file, a torch module or any callable.
+    """A classifier from a timm name, an ONNX file, an address, a torch module or any callable.
 
     `size`, `mean` and `std` default to the model's own where it states them, else to ImageNet's.
-    `half` runs a torch model in bfloat16.
+    `half` runs a torch model in bfloat16, and `provider` runs an ONNX file. An address is that of
+    a model on an Open Inference Protocol server, which gets `timeout` seconds for each answer.
     """
     if isinstance(source, Classifier):
         return source
+    statistics = mean or IMAGENET_MEAN, std or IMAGENET_STD
+    if isinstance(source, str) and is_address(source):
+        return _from_address(source, timeout).classifier(size, *statistics)
     if isinstance(source, os.PathLike) or (
         isinstance(source, str) and source.lower().endswith(".onnx")
     ):
-        return _from_onnx(Path(source), size, mean or IMAGENET_MEAN, std or IMAGENET_STD)
+        return _from_onnx(Path(source), provider).classifier(size, *statistics)
     if isinstance(source, str) or hasattr(source, "state_dict"):
         with needs("train", "A timm classifier"):
             from foveate.evaluation.torch_models import from_torch
         return from_torch(source, size, mean, std, half)
     return Classifier(source, getattr(source, "__name__", "classifier"), size or Classifier.size)
+
+
+def is_address(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
 
 
 def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.float32]:
@@ -98,28 +135,76 @@ def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.floa
     return np.asarray(rows.reshape(pictures.shape), np.float32)
 
 
-def _from_onnx(path: Path, size: int | None, mean: Colour, std: Colour) -> Classifier:
-    inputs = runtime.session(path).get_inputs()
-    shape = inputs[0].shape if len(inputs) == 1 else []
+@dataclass(frozen=True)
+class _Graph:
+    """A network of one input, in a file or on a server. Sides that may vary are None."""
+
+    name: str
+    shape: Sequence[int | None]
+    dtype: np.dtype[Any]
+    run: Callable[[NDArray[Any]], NDArray[Any]]
+    classes: Sequence[Sequence[str]] = ()
+
+    def classifier(self, size: int | None, mean: Colour, std: Colour) -> Classifier:
+        batch, planar = self.shape[0], self.shape[1] == 3
+
+        def run(pictures: Pictures) -> NDArray[Any]:
+            feed: Any = pictures if self.dtype == np.uint8 else normalised(pictures, mean, std)
+            feed = np.resize(feed, (batch or len(feed), *feed.shape[1:])).astype(self.dtype)
+            scores = self.run(feed.transpose(0, 3, 1, 2) if planar else feed)
+            if scores.shape[:1] != feed.shape[:1]:
+                raise ModelError(f"{self.name} gave {scores.shape} for a batch of {len(feed)}")
+            scores = scores.reshape(len(feed), -1)[: len(pictures)]
+            return scores[:, 0] if scores.shape[1] == 1 else scores
+
+        def predict(pictures: Pictures) -> NDArray[Any]:
+            step = batch or len(pictures)
+            starts = range(0, len(pictures), step)
+            return np.concatenate([run(pictures[n : n + step]) for n in starts])
+
+        side = size or self.shape[2] or Classifier.size
+        return Classifier(predict, self.name, side, classes=self.classes)
+
+
+def _image_shape(shape: Sequence[object]) -> list[int | None] | None:
     if len(shape) != 4 or 3 not in (shape[1], shape[3]):
+        return None
+    return [side if isinstance(side, int) and side > 0 else None for side in shape]
+
+
+def _from_onnx(path: Path, provider: str) -> _Graph:
+    inputs = runtime.session(path, provider).get_inputs()
+    if len(inputs) != 1 or not (shape := _image_shape(inputs[0].shape)):
         found = ", ".join(f"{each.name} {each.shape}" for each in inputs)
         raise ModelError(f"expected {path} to take one input of N×3×H×W or N×H×W×3, got {found}")
-    name, raw, planar = inputs[0].name, inputs[0].type == "tensor(uint8)", shape[1] == 3
-    batch, side = (n if isinstance(n, int) and n > 0 else None for n in (shape[0], shape[2]))
+    name, dtype = inputs[0].name, _ONNX_TYPES.get(inputs[0].type, np.float32)
 
-    def run(pictures: Pictures) -> NDArray[Any]:
-        feed: NDArray[Any] = pictures if raw else normalised(pictures, mean, std)
-        feed = np.resize(feed, (batch or len(feed), *feed.shape[1:]))
+    def run(feed: NDArray[Any]) -> NDArray[Any]:
         try:
-            scores = runtime.session(path).run(
-                None, {name: feed.transpose(0, 3, 1, 2) if planar else feed}
-            )
+            return np.asarray(runtime.session(path, provider).run(None, {name: feed})[0])
         except Exception as error:  # its errors share no narrower base
             raise ModelError(f"{path} failed on its input: {error}") from error
-        return np.asarray(scores[0]).reshape(len(feed), -1)[: len(pictures)]
 
-    def predict(pictures: Pictures) -> NDArray[Any]:
-        step = batch or len(pictures)
-        return np.concatenate([run(pictures[n : n + step]) for n in range(0, len(pictures), step)])
+    return _Graph(path.name, shape, np.dtype(dtype), run)
 
-    return Classifier(predict, path.name, size or side or Classifier.size)
+
+def _from_address(address: str, timeout: float) -> _Graph:
+    from foveate.inference.messages import DATATYPES
+    from foveate.inference.remote import RemoteModel
+
+    model = RemoteModel.at(address, timeout)
+    metadata, binary = model.metadata(), model.speaks_binary()
+    (taken,) = metadata.inputs
+    shape = _image_shape(taken.shape)
+    if not shape or taken.datatype not in ("UINT8", "FP16", "FP32", "FP64"):
+        raise ClassifierError(
+            f"expected {model.name} to take N×3×H×W or N×H×W×3 of UINT8 or floats, "
+            f"got {taken.datatype} {taken.shape}"
+        )
+
+    def run(feed: NDArray[Any]) -> NDArray[Any]:
+        outputs = model.infer(taken.name, feed, binary)
+        return outputs.get(metadata.outputs[0].name, next(iter(outputs.values())))
+
+    classes = [[name] for name in metadata.classes]
+    return _Graph(model.name, shape, DATATYPES[taken.datatype], run, classes)

@@ -1,5 +1,6 @@
 """Arrays and tensors as scenes. Torch is never imported: a tensor is known by its methods."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -76,3 +77,37 @@ def to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     raise ImageError(
         f"expected an array of uint8, uint16, bool or float in 0..1, got {array.dtype}"
     )
+
+
+def to_array(picture: Picture, like: Any) -> Any:
+    """The picture with the channels, layout and dtype of `like`, and for a tensor its device."""
+    shape, tensor = tuple(like.shape), is_tensor(like)
+    planar = channels_first(shape, tensor)
+    mode = {1: "L", 3: "RGB", 4: "RGBA"}[1 if len(shape) == 2 else shape[0 if planar else 2]]
+    array = picture if mode == "RGB" else np.array(Image.fromarray(picture).convert(mode))
+    if len(shape) == 3:
+        array = np.moveaxis(np.atleast_3d(array), -1, 0) if planar else np.atleast_3d(array)
+    if not tensor:
+        return _from_bytes(array, like.dtype)
+    dtype = np.float32 if like.is_floating_point() else like.new_empty(0).cpu().numpy().dtype
+    return like.new_tensor(_from_bytes(array, np.dtype(dtype))).as_subclass(type(like))
+
+
+def stack(images: Sequence[Any], like: Any) -> Any:
+    """Images from `to_array` as one batch, of the same type as `like`."""
+    if not is_tensor(like):
+        return np.stack(images)
+    batch = like.new_empty((len(images), *images[0].shape))
+    for n, image in enumerate(images):
+        batch[n] = image
+    return batch.as_subclass(type(like))
+
+
+def _from_bytes(array: NDArray[np.uint8], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The inverse of `to_bytes`."""
+    match dtype.kind:
+        case "b":
+            return np.asarray(array > 127, order="C")
+        case "f":
+            return np.asarray(array.astype(dtype, "C") / 255, dtype)
+    return np.asarray(array.astype(dtype, "C") * (np.iinfo(dtype).max // 255), dtype)

@@ -8,21 +8,34 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 import foveate
-from foveate.server import acquire, bandwidth, playground, problems, stills, streams
+from foveate.server import (
+    acquire,
+    bandwidth,
+    classify,
+    inference,
+    playground,
+    problems,
+    stills,
+    streams,
+)
+from foveate.server.meter import Meter
 from foveate.server.metrics import Timing
 from foveate.server.service import Service, require_key
 from foveate.server.settings import Settings
 from foveate.server.sockets import STOPPING, Socket
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
-    """The service. Without `settings`, they come from FOVEATE_* variables."""
-    service = Service(settings or Settings())
+def create_app(settings: Settings | None = None, meter: Meter | None = None) -> FastAPI:
+    """The service. Without `settings`, they come from FOVEATE_* variables.
+
+    Replicas that are given the same `meter` keep one ledger.
+    """
+    service = Service(settings or Settings(), meter)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         yield {STOPPING: service.stopping}
-        service.workers.close()
+        service.close()
 
     app = FastAPI(
         title="foveate",
@@ -33,10 +46,17 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.service = service
     problems.install(app)
-    for router in (stills.router, acquire.router, bandwidth.router):
+    for router in (
+        stills.router,
+        classify.router,
+        acquire.router,
+        inference.router,
+        bandwidth.router,
+    ):
         app.include_router(
             router, dependencies=[Depends(require_key)], responses=problems.RESPONSES
         )
+    app.include_router(inference.public)
     app.include_router(streams.router)
     playground.install(app)
     app.add_middleware(Timing, service.metrics)

@@ -1,4 +1,4 @@
-"""The routes that show the ledger."""
+"""The routes that show the ledger. They run in threads, since on Ray it is a call away."""
 
 from typing import Annotated
 
@@ -16,7 +16,7 @@ router = APIRouter()
 
 
 @router.get("/v1/bandwidth")
-async def bandwidth(service: TheService, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
+def bandwidth(service: TheService, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
     """All that this server has read, its recent rates, and the time that a sensor would take."""
     return Bandwidth(
         total=service.meter.usage(Link(link.rate, link.exposure)),
@@ -26,7 +26,7 @@ async def bandwidth(service: TheService, link: Annotated[LinkQuery, Query()]) ->
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(request: Request, service: TheService) -> Response:
+def metrics(request: Request, service: TheService) -> Response:
     """The ledger's counters and latency histograms, for Prometheus."""
     encode, kind = choose_encoder(request.headers.get("accept", ""))
     return Response(encode(service.metrics.registry), media_type=kind)

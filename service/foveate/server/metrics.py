@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from foveate.ledger import Link
 from foveate.server.capacity import Capacity
 from foveate.server.meter import Meter
 
@@ -35,7 +36,7 @@ class Metrics:
         )
 
     def collect(self) -> Iterator[Metric]:
-        totals = self._meter.totals
+        totals = self._meter.usage(Link())
         for name, value, meaning in (
             ("pixels_read", totals.pixels_read, "Pixels read: samples, or their modelled cost."),
             ("samples", totals.samples, "RGB samples that left a camera."),

@@ -9,8 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from foveate import errors
+from foveate.inference.failures import ClassifierError, SlowClassifierError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = 1
@@ -26,7 +28,9 @@ _STATUSES: dict[type[Exception], int] = {
     errors.MissingExtraError: 415,
     errors.OptionError: 422,
     errors.ModelError: 500,
+    ClassifierError: 502,
     BusyError: 503,
+    SlowClassifierError: 504,
 }
 
 
@@ -50,21 +54,25 @@ def status_of(error: errors.FoveateError) -> int:
     return _STATUSES.get(type(error), 400)
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+def problem(
+    request: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
+    if "/v2/" in request.scope["path"]:  # the Open Inference Protocol's clients look for this key
+        document["error"] = detail
     retry = {"Retry-After": str(RETRY_AFTER)} if status == 503 else {}
-    return JSONResponse(document.model_dump(), status, {**retry, **(headers or {})}, MEDIA_TYPE)
+    return JSONResponse(document, status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.FoveateError)
-    async def refused(_: Request, error: errors.FoveateError) -> Response:
-        return problem(status_of(error), str(error))
+    async def refused(request: Request, error: errors.FoveateError) -> Response:
+        return problem(request, status_of(error), str(error))
 
     @app.exception_handler(HTTPException)
-    async def failed(_: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, error.detail, error.headers)
+    async def failed(request: Request, error: HTTPException) -> Response:
+        return problem(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
-        return problem(422, errors.describe_invalid(error.errors()))
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return problem(request, 422, errors.describe_invalid(error.errors()))

@@ -1,8 +1,10 @@
 """The options that requests take in their query strings."""
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from foveate.camera.fovea import Fovea
+from foveate.classification import TOP
 from foveate.ledger import Link
 from foveate.protocol.requests import MAX_RADIUS, SceneOptions, Strict
 
@@ -21,6 +23,11 @@ class GlimpseQuery(SceneOptions):
     def fovea(self, height: int, width: int) -> Fovea:
         x, y = width / 2 if self.x is None else self.x, height / 2 if self.y is None else self.y
         return Fovea(x, y, self.radius)
+
+
+class ClassifyQuery(SceneOptions):
+    size: SkipJsonSchema[None] = None  # the classifier sets it
+    top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
 
 
 class LinkQuery(Strict):

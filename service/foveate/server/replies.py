@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from foveate.camera.glimpse import Glimpse
 from foveate.episode import Result
 from foveate.images.writer import encode
+from foveate.ledger import Totals
 
 JSON, NPY, BINARY = "application/json", "application/x-npy", "application/octet-stream"
 _ENCODINGS = {"image/png": "png", "image/jpeg": "jpeg", "image/webp": "webp", NPY: "npy"}
@@ -84,10 +85,13 @@ def glimpse_reply(glimpse: Glimpse, kind: str) -> Response:
     )
 
 
-def _reply(body: bytes | str, kind: str, glimpses: tuple[Glimpse, ...]) -> Response:
-    headers = {
-        "Foveate-Pixels-Read": str(sum(glimpse.readout.cost for glimpse in glimpses)),
-        "Foveate-Glimpses": str(len(glimpses)),
-        "Vary": "Accept",
+def usage_headers(totals: Totals) -> dict[str, str]:
+    return {
+        "Foveate-Pixels-Read": str(totals.pixels_read),
+        "Foveate-Glimpses": str(totals.glimpses),
     }
+
+
+def _reply(body: bytes | str, kind: str, glimpses: tuple[Glimpse, ...]) -> Response:
+    headers = {**usage_headers(Totals.of(glimpses)), "Vary": "Accept"}
     return Response(body, media_type=kind, headers=headers)

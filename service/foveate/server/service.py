@@ -10,6 +10,7 @@ from starlette.requests import HTTPConnection
 
 from foveate.observer.models import as_models
 from foveate.server.capacity import Capacity
+from foveate.server.downstream import Downstream
 from foveate.server.meter import Meter
 from foveate.server.metrics import Metrics
 from foveate.server.settings import Settings
@@ -17,7 +18,7 @@ from foveate.server.workers import Workers
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, meter: Meter | None = None) -> None:
         self.settings = settings
         self.models = as_models(settings.models, settings.provider).checked()
         self.workers = Workers(settings.workers)
@@ -26,9 +27,15 @@ class Service:
         self.pixels = Capacity("pixels in flight", settings.max_pixels_in_flight)
         self.streams = Capacity("open streams", settings.max_streams)
         self.stream_pixels = Capacity("pixels in open streams", settings.max_stream_pixels)
-        self.meter = Meter()
+        self.downstream = Downstream(settings.classifier, settings) if settings.classifier else None
+        self.meter = meter or Meter()
         self.metrics = Metrics(self.meter, self.streams)
         self.stopping = asyncio.Event()
+
+    def close(self) -> None:
+        self.workers.close()
+        if self.downstream:
+            self.downstream.close()
 
     def admits(self, key: str | None) -> bool:
         expected = self.settings.api_key

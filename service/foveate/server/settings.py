@@ -1,14 +1,19 @@
 """The service's settings. Each is a flag of `foveate serve` and a FOVEATE_* variable."""
 
 from pathlib import Path
+from typing import TypeAlias
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from foveate.images.framing import MAX_SIZE
 from foveate.images.reader import MAX_PIXELS
+from foveate.inference.failures import TIMEOUT
 from foveate.observer.runtime import CPU, default_workers
 
 MIB = 1 << 20
+
+Colour: TypeAlias = tuple[float, float, float]
 
 
 class Settings(BaseSettings):
@@ -55,6 +60,38 @@ class Settings(BaseSettings):
     shutdown_timeout: int = Field(
         default=20, gt=0, description="Seconds for work to finish at shutdown."
     )
+    classifier: str | None = Field(
+        default=None,
+        repr=False,
+        description="For /v1/classify: an ONNX file, a timm name or http://HOST/v2/models/NAME.",
+    )
+    classes: Path | None = Field(
+        default=None, description="The classifier's class names, one a line."
+    )
+    classifier_size: int | None = Field(
+        default=None, gt=0, le=MAX_SIZE, description="The classifier's input side."
+    )
+    classifier_crop: float | None = Field(
+        default=None, ge=0.1, le=1, description="The share of the short side that its crop keeps."
+    )
+    classifier_mean: Colour | None = Field(
+        default=None, description="The classifier's mean, on a scale of 0 to 1."
+    )
+    classifier_std: Colour | None = Field(
+        default=None, description="The classifier's standard deviation, likewise."
+    )
+    classifier_timeout: float = Field(
+        default=TIMEOUT, gt=0, description="Seconds for the classifier to answer."
+    )
+    ray: str | None = Field(default=None, description="Serve on the Ray cluster at this address.")
+    replicas: int = Field(default=2, gt=0, description="On Ray, the replicas, of one core each.")
+
+    @field_validator("classifier_std")
+    @classmethod
+    def _positive(cls, std: Colour | None) -> Colour | None:
+        if std and min(std) <= 0:
+            raise ValueError("each must be above 0")
+        return std
 
     @property
     def allowed_origins(self) -> list[str]:

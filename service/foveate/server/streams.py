@@ -19,7 +19,7 @@ async def stream(socket: WebSocket, service: TheService) -> None:
     """One session of glimpses."""
     if not _origin_allowed(socket, service):
         detail = "pages of this origin may not open a stream; the setting `origins` lets them"
-        return await socket.send_denial_response(problem(403, detail))
+        return await socket.send_denial_response(problem(socket, 403, detail))
     offered = socket.scope["subprotocols"]
     await socket.accept(wire.SUBPROTOCOL if wire.SUBPROTOCOL in offered else None)
     with Line(socket, service.settings) as line:

@@ -1,0 +1,1 @@
+"""Thin shells that fit the loop into torch's pipelines, users' own policies and Ray."""

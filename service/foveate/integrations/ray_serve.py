@@ -1,0 +1,84 @@
+"""The service on Ray Serve: replicas of the same app, and one ledger that they all count in."""
+
+import signal
+import sys
+from typing import Any
+
+from fastapi import FastAPI
+
+from foveate.extras import needs
+from foveate.integrations.ray_cluster import connect
+from foveate.ledger import Link, Totals
+from foveate.protocol.usage import Rates, Usage
+from foveate.server.app import create_app
+from foveate.server.meter import Meter
+from foveate.server.service import Service
+from foveate.server.settings import Settings
+
+with needs("ray", "Serving on Ray"):
+    from ray import serve
+    from ray.serve.handle import DeploymentHandle
+
+NAME = "foveate"
+
+
+class RemoteMeter(Meter):
+    """A replica's way to the ledger. It waits for each count, so that no client is ever ahead."""
+
+    def __init__(self, ledger: DeploymentHandle[Any]) -> None:
+        self._ledger: Any = ledger
+
+    def add(self, added: Totals) -> None:
+        self._ledger.add.remote(added).result()
+
+    def usage(self, link: Link) -> Usage:
+        usage: Usage = self._ledger.usage.remote(link).result()
+        return usage
+
+    def rates(self, seconds: int) -> Rates:
+        rates: Rates = self._ledger.rates.remote(seconds).result()
+        return rates
+
+
+class Replica:
+    def __init__(self, settings: Settings, ledger: DeploymentHandle[Any]) -> None:
+        self._app = create_app(settings, RemoteMeter(ledger))
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+
+def application(args: dict[str, Any]) -> serve.Application:
+    """The builder that a Serve config file names. `args` are the service's settings."""
+    return _application(Settings.model_validate(args))
+
+
+def run(settings: Settings, address: str) -> None:
+    """Serve on the cluster until this process is told to end."""
+    Service(settings).close()  # a bad setting is told here, not in the log of a replica
+    connect(address)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    quiet: Any = {"enable_access_log": False, "log_level": "WARNING"}
+    serve.start(http_options={"host": settings.host, "port": settings.port}, logging_config=quiet)
+    try:
+        serve.run(_application(settings), blocking=True, name=NAME, logging_config=quiet)
+    finally:
+        serve.delete(NAME)
+
+
+def _application(settings: Settings) -> serve.Application:
+    # Ray is to queue nothing that a replica has room for, nor what it would refuse at once.
+    room = 2 * (settings.max_jobs + settings.max_streams)
+    ledger = serve.deployment(
+        name="Ledger", ray_actor_options={"num_cpus": 0}, max_ongoing_requests=room
+    )
+    replicas = serve.deployment(
+        name="Replica",
+        num_replicas=settings.replicas,
+        ray_actor_options={"num_cpus": 1},
+        max_ongoing_requests=room,
+        max_queued_requests=room,
+        graceful_shutdown_timeout_s=settings.shutdown_timeout,
+    )
+    on_one_core = settings.model_copy(update={"workers": 1})
+    return replicas(serve.ingress()(Replica)).bind(on_one_core, ledger(Meter).bind())

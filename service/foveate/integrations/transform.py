@@ -1,0 +1,129 @@
+"""Foveation as a transform: it gives back the type that it was given."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.episode import reconstruct
+from foveate.errors import ImageError
+from foveate.extras import needs
+from foveate.images import read_scene
+from foveate.images.framing import check_frame_size, frame
+from foveate.images.tensors import stack, to_array
+from foveate.integrations.tally import Tally
+from foveate.ledger import Totals
+from foveate.observer.models import ModelSource
+from foveate.observer.policies import Policy
+from foveate.observer.presets import find_preset
+from foveate.options import check_budget, check_seed
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from foveate.evaluation.classifiers import Colour
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Foveate:
+    """Replaces PIL images, arrays and tensors, single or batched, by their reconstructions.
+
+    It belongs after the resize and crop and before the normalisation: `insert_into` and `wrap`
+    put it there, and `size` does the resize and crop itself. Without a `seed`, each image draws
+    one from its own pixels, so results differ between images and do not depend on the workers.
+    The other options are those of `foveate.reconstruct`.
+    """
+
+    budget: float | None = None
+    preset: str = "default"
+    seed: int | None = None
+    _: KW_ONLY
+    size: int | None = None
+    models: ModelSource = field(default=None, repr=False)
+    policy: Policy | None = field(default=None, repr=False)
+    noise: float = 0.0
+    shake: int = 0
+    _tally: Tally = field(default_factory=Tally, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # Fail where the pipeline is built, not later in one of its workers.
+        own_budget = find_preset(self.preset).budget
+        check_budget(own_budget if self.budget is None else self.budget)
+        check_seed(self.seed or 0)
+        if self.size is not None:
+            check_frame_size(self.size)
+
+    @property
+    def totals(self) -> Totals:
+        """All that has been read so far, here and in this process's workers."""
+        return self._tally.totals
+
+    @property
+    def pixels_read(self) -> int:
+        return self.totals.pixels_read
+
+    @overload
+    def __call__(self, images: T, /) -> T: ...
+
+    @overload
+    def __call__(self, images: T, /, *targets: Any) -> tuple[T, *tuple[Any, ...]]: ...
+
+    def __call__(self, images: Any, /, *targets: Any) -> Any:
+        """`targets`, such as the labels and boxes of torchvision's v2, pass through untouched."""
+        if targets:
+            return self(images), *targets
+        match images:
+            case Image.Image():
+                picture = Image.fromarray(self._rebuild(images))
+                return picture.convert("L") if images.mode == "L" else picture
+            case Mapping() if "image" in images:
+                return {**images, "image": self(images["image"])}
+            case tuple() if len(set(map(type, images))) > 1:
+                return self(*images)
+            case list() | tuple():
+                return type(images)(map(self, images))
+            case _ if not hasattr(images, "shape"):
+                raise ImageError(
+                    "Foveate takes PIL images, arrays and tensors, single or batched, "
+                    f"got {type(images).__name__}; for a file, use foveate.reconstruct"
+                )
+            case _ if len(images.shape) > 3:
+                return stack([self(image) for image in images], images) if len(images) else images
+        return to_array(self._rebuild(images), images)
+
+    def insert_into(self, transform: Callable[..., Any]) -> Callable[..., Any]:
+        """A copy of a torchvision or timm transform, with this step before its normalisation."""
+        with needs("train", "Inserting into a transform"):
+            from foveate.integrations.torch_pipelines import inserted
+        return inserted(self, transform)
+
+    def wrap(
+        self, model: "nn.Module", mean: "Colour | None" = None, std: "Colour | None" = None
+    ) -> "nn.Module":
+        """The classifier behind this step. It takes the same normalised batches as before.
+
+        `mean` and `std` default to the model's own where it states them, else to ImageNet's.
+        """
+        with needs("train", "Wrapping a torch model"):
+            from foveate.integrations.torch_pipelines import Foveated
+        return Foveated(self, model, mean, std)
+
+    def _rebuild(self, image: Any) -> Picture:
+        scene = frame(read_scene(image), self.size) if self.size else read_scene(image)
+        result = reconstruct(
+            scene,
+            self.budget,
+            self.preset,
+            zlib.crc32(scene.tobytes()) if self.seed is None else self.seed,
+            models=self.models,
+            policy=self.policy,
+            noise=self.noise,
+            shake=self.shake,
+        )
+        self._tally.add(Totals.of(result.glimpses))
+        return result.image

@@ -1,0 +1,67 @@
+"""The operator's classifier, on threads of its own, so that a slow one holds up nothing else."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+from foveate.arrays import Picture
+from foveate.classification import Label, top_labels
+from foveate.evaluation.classifiers import Classifier, is_address, load_classifier
+from foveate.evaluation.labels import read_class_names
+from foveate.inference.failures import ClassifierError, SlowClassifierError
+from foveate.server.capacity import Capacity
+from foveate.server.settings import Settings
+
+T = TypeVar("T")
+
+
+class Downstream:
+    def __init__(self, source: str, settings: Settings) -> None:
+        self._source, self._settings = source, settings
+        self._classes = read_class_names(settings.classes) if settings.classes else ()
+        self._waiting = Capacity("requests waiting for the classifier", settings.max_jobs)
+        threads = settings.max_jobs if is_address(source) else settings.workers
+        self._lane = ThreadPoolExecutor(threads, "foveate-classifier")
+        self._classifier: Classifier | None = None
+        with suppress(ClassifierError):  # its server may start after ours; requests try again
+            self._load()
+
+    async def classifier(self) -> Classifier:
+        return self._classifier or await self._ask(self._load)
+
+    async def labels(self, picture: Picture, top: int) -> tuple[Label, ...]:
+        classifier = await self.classifier()
+        return await self._ask(lambda: top_labels(classifier, picture, top))
+
+    def close(self) -> None:
+        self._lane.shutdown(wait=False, cancel_futures=True)
+
+    async def _ask(self, question: Callable[[], T]) -> T:
+        patience = self._settings.classifier_timeout
+        try:
+            with self._waiting.hold():
+                return await asyncio.wait_for(
+                    asyncio.wrap_future(self._lane.submit(question)), patience
+                )
+        except TimeoutError:
+            raise SlowClassifierError.after(patience) from None
+
+    def _load(self) -> Classifier:
+        settings = self._settings
+        loaded = load_classifier(
+            self._source,
+            settings.classifier_size,
+            settings.classifier_mean,
+            settings.classifier_std,
+            provider=settings.provider,
+            timeout=settings.classifier_timeout,
+        )
+        self._classifier = replace(
+            loaded,
+            crop=settings.classifier_crop or loaded.crop,
+            classes=self._classes or loaded.classes,
+        )
+        return self._classifier

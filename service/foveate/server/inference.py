@@ -1,0 +1,147 @@
+"""The Open Inference Protocol's routes, which serve the loop as the model `foveate`."""
+
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+import foveate
+from foveate import episode
+from foveate.errors import ImageError, OptionError, TooLargeError, describe_invalid
+from foveate.images.framing import frame
+from foveate.images.reader import check_limits
+from foveate.inference import messages
+from foveate.inference.messages import Message
+from foveate.ledger import Totals
+from foveate.protocol.requests import SceneOptions
+from foveate.server.replies import usage_headers
+from foveate.server.service import Service, TheService
+from foveate.server.settings import Settings
+from foveate.server.uploads import admitted
+
+NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
+MAX_BATCH = 1024
+MODEL, VERSIONED = "/v2/models/{model}", "/v2/models/{model}/versions/{version}"
+
+_NOT_OURS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
+"""Parameters that Triton's, KServe's and MLServer's clients add of their own accord."""
+_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": {}}}}}
+
+
+async def _known(request: Request, model: str) -> None:
+    version = request.path_params.get("version", VERSION)
+    if (model, version) != (NAME, VERSION):
+        detail = f"no model {model!r} of version {version}; there is {NAME!r}, of version {VERSION}"
+        raise HTTPException(404, detail)
+
+
+public = APIRouter(tags=["Open Inference Protocol"])
+router = APIRouter(tags=public.tags, dependencies=[Depends(_known)])
+
+
+@public.get("/v2")
+async def server_metadata() -> dict[str, Any]:
+    return {"name": NAME, "version": foveate.__version__, "extensions": [messages.BINARY]}
+
+
+@public.get("/v2/health/live")
+async def live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@public.get("/v2/health/ready")
+async def ready() -> dict[str, bool]:
+    """Models are loaded before the server listens, so it is ready whenever it answers."""
+    return {"ready": True}
+
+
+@public.get(MODEL, dependencies=router.dependencies)
+@public.get(VERSIONED, dependencies=router.dependencies, include_in_schema=False)
+async def model_metadata() -> dict[str, Any]:
+    pictures = {"datatype": "UINT8", "shape": [-1, -1, -1, 3]}
+    return {
+        "name": NAME,
+        "versions": [VERSION],
+        "platform": NAME,
+        "inputs": [{"name": INPUT, **pictures}],
+        "outputs": [{"name": OUTPUT, **pictures}],
+    }
+
+
+@public.get(f"{MODEL}/ready", dependencies=router.dependencies)
+@public.get(f"{VERSIONED}/ready", dependencies=router.dependencies, include_in_schema=False)
+async def model_ready() -> dict[str, Any]:
+    return {"name": NAME, "ready": True}
+
+
+@router.post(f"{MODEL}/infer", openapi_extra=_BODY)
+@router.post(f"{VERSIONED}/infer", include_in_schema=False)
+async def infer(request: Request, service: TheService) -> Response:
+    """Reconstruct a batch. The request's parameters are `budget`, `preset`, `seed` and `size`."""
+    if (coding := request.headers.get("content-encoding", "identity")) != "identity":
+        raise HTTPException(415, f"cannot read a body in {coding!r}; send it uncompressed")
+    json_length = request.headers.get(messages.JSON_LENGTH)
+    async with admitted(request, service) as body:
+        message = await service.workers.run(
+            lambda: messages.decode(body, json_length, "inputs"), len(body)
+        )
+        scenes, options = _scenes(message), _options(message)
+        pixels = _weigh(scenes, options.size, service.settings)
+        with service.pixels.hold(pixels):
+            return await service.workers.run(lambda: _answer(message, options, service), pixels)
+
+
+def _scenes(message: Message) -> NDArray[np.uint8]:
+    if list(message.tensors) != [INPUT]:
+        raise OptionError(f"expected the one input {INPUT!r}, got {list(message.tensors)!r:.200}")
+    if message.wanted.keys() - {OUTPUT}:
+        raise OptionError(f"the one output is {OUTPUT!r}, got {list(message.wanted)!r:.200}")
+    scenes = message.tensors[INPUT]
+    if scenes.dtype != np.uint8 or scenes.shape[3:] != (3,):
+        found = f"{messages.datatype_of(scenes)} {list(scenes.shape)}"
+        raise ImageError(f"expected {INPUT!r} to be UINT8 of N×H×W×3, got {found}")
+    return scenes
+
+
+def _options(message: Message) -> SceneOptions:
+    ours = {name: value for name, value in message.parameters.items() if name not in _NOT_OURS}
+    try:
+        return SceneOptions.model_validate(ours)
+    except ValidationError as error:
+        raise OptionError(describe_invalid(error.errors()[:3])) from None
+
+
+def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> int:
+    """The pixels that the batch holds at work, if it is within the limits."""
+    count, height, width, _ = scenes.shape
+    check_limits(height, width, settings.max_pixels)
+    if count > MAX_BATCH:
+        raise TooLargeError(f"the batch is too large: {count:,} is past the limit of {MAX_BATCH:,}")
+    pixels: int = count * max(height * width, (size or 0) ** 2)
+    if 3 * pixels > settings.max_body:
+        raise TooLargeError(f"the reply would be past the limit of {settings.max_body:,} bytes")
+    return pixels
+
+
+def _answer(message: Message, options: SceneOptions, service: Service) -> Response:
+    results = [
+        episode.reconstruct(
+            frame(scene, options.size) if options.size else scene,
+            options.budget,
+            options.preset,
+            options.seed,
+            models=service.models,
+        )
+        for scene in message.tensors[INPUT]
+    ]
+    totals = sum((Totals.of(result.glimpses) for result in results), Totals())
+    reply = Message(
+        {OUTPUT: np.stack([result.image for result in results])},
+        {"pixels_read": totals.pixels_read, "glimpses": totals.glimpses},
+        message.id,
+    )
+    body, headers = messages.encode(reply, "outputs", message.wants_binary(OUTPUT), NAME)
+    service.meter.add(totals)
+    return Response(body, headers=headers | usage_headers(totals))
