@@ -1,11 +1,10 @@
 """Fill the tables of the acquisition and tracking pages: `python -m benchmarks.targeting_pages`."""
 
 import csv
-import json
 from statistics import mean
 from typing import Any
 
-from benchmarks.pages import DOCS, RESULTS, fill, table
+from benchmarks.pages import DOCS, RESULTS, fill, result, table
 
 Record = dict[str, str]
 
@@ -32,7 +31,7 @@ TEMPLATE_COLUMNS = {
 def templates() -> str:
     rows = (
         (damage, scores["patches"], *(f"{scores[key]:.1%}" for key in TEMPLATE_COLUMNS))
-        for damage, scores in _document("templates").items()
+        for damage, scores in result("targeting/templates").items()
     )
     return table(("damage", "patches", *TEMPLATE_COLUMNS.values()), rows)
 
@@ -79,7 +78,7 @@ def margins() -> str:
 def video() -> str:
     """Each camera's first run is at the detector's own threshold."""
     runs: dict[str, list[dict[str, Any]]] = {}
-    for run in _document("video"):
+    for run in result("targeting/video"):
         runs.setdefault(run["camera"], []).append(run)
 
     def kept(camera: str, frames: str) -> list[float]:
@@ -129,10 +128,6 @@ def schedulers() -> str:
         for agility in ("1", "10", "30")
     )
     return table(("camera", "agility", *names, "saved on round-robin, %"), rows)
-
-
-def _document(name: str) -> Any:
-    return json.loads((RESULTS / "targeting" / f"{name}.json").read_bytes())
 
 
 def _indexed(name: str, *columns: str) -> dict[tuple[str, ...], Record]:

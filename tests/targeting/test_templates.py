@@ -92,3 +92,8 @@ def test_a_template_may_be_the_whole_scene():
 def test_a_template_that_cannot_be_searched_for_is_refused(scene, template, cause):
     with pytest.raises(FoveateError, match=cause):
         find(scene, template)
+
+
+def test_an_unreadable_template_is_told_apart_from_the_scene():
+    with pytest.raises(FoveateError, match="the template: not an image"):
+        find(np.zeros((64, 64, 3), np.uint8), b"words")

@@ -1,7 +1,10 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
 from foveate import Camera, FoveateError, Glimpse
+from foveate.images.clips import write_clip
 from foveate.targeting.video import Tracker, track_video
 from foveate.targeting.video.tracks import MAX_TRACKS
 from tests.targeting.clips import BACKGROUND, HEIGHT, WIDTH, crossing, true_corners
@@ -48,6 +51,13 @@ def test_the_tracker_needs_nothing_but_glimpses_and_the_ledger_counts_them():
         assert tracker.sightings == tracked.sightings
         tracker.advance()
     assert camera.ledger.pixels_read == sum(len(each.glimpse.samples) for each in expected)
+
+
+def test_a_path_names_a_video(tmp_path):
+    with write_clip(path := tmp_path / "clip.mp4", Fraction(10)) as append:
+        for frame in crossing(3):
+            append(frame)
+    assert [tracked.glimpse.frame for tracked in track_video(path)] == [0, 1, 2]
 
 
 def test_any_detector_will_do():

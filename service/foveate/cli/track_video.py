@@ -72,9 +72,9 @@ def _load_detector(name: str) -> Detector:
     sys.path.append(str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
+        detector: Detector = found() if isinstance(found, type) else found
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise OptionError(f"cannot load the detector {name}: {error}") from error
-    detector: Detector = found() if isinstance(found, type) else found
     if not callable(detector):
         raise OptionError(f"the detector {name} is not callable; expected MODULE:NAME")
     return detector

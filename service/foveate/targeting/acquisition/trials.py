@@ -64,10 +64,10 @@ class Search:
         return [self.trial(run) for run in range(self.runs)]
 
 
-def equal_bandwidth_rate(acuity: Acuity, exponent: int = 1) -> float:
+def equal_bandwidth_rate(acuity: Acuity) -> float:
     """The frame rate at which a central fovea costs what a uniform camera does at 30 Hz.
 
-    A pixel costs BW to this power: 1 in the paper, and 2 in the ledger.
+    This is the paper's measure, in which a pixel costs BW. The ledger charges BW².
     """
     bandwidth = Smooth(SIDE, SIDE, SIDE // 2, SIDE // 2, acuity).bandwidth()
-    return UNIFORM_RATE / float(np.mean(bandwidth**exponent))
+    return UNIFORM_RATE / float(bandwidth.mean())

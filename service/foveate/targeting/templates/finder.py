@@ -15,6 +15,7 @@ from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
+from foveate.errors import ImageError
 from foveate.images import ImageSource, read_scene
 from foveate.options import allowance, check_budget, check_sides
 from foveate.targeting.checks import check_asked
@@ -180,7 +181,11 @@ def find(
 ) -> Finding:
     """Look for a template in an image, at its own scale and angle, reading at most `budget`."""
     camera = Camera(image, noise, seed=seed)
-    finder = Finder(camera.height, camera.width, read_scene(template), budget)
+    try:
+        wanted = read_scene(template)
+    except ImageError as error:
+        raise ImageError(f"the template: {error}") from error
+    finder = Finder(camera.height, camera.width, wanted, budget)
     while readout := finder.next_readout():
         finder.see(camera.read(readout))
     return finder.finding()

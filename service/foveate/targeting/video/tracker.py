@@ -1,5 +1,6 @@
 """The tracker: a state machine that asks for one readout a frame, and is shown its glimpse."""
 
+import os
 from collections.abc import Iterable, Iterator
 
 from foveate.camera.bins import EvenBins
@@ -8,6 +9,7 @@ from foveate.camera.glimpse import Glimpse
 from foveate.camera.patterns import cells
 from foveate.camera.readout import Readout
 from foveate.images import ImageSource
+from foveate.images.clips import open_clip
 from foveate.options import allowance, check_budget, check_sides
 from foveate.targeting.checks import check_asked, check_choice
 from foveate.targeting.sightings import Sighting, Tracked
@@ -71,14 +73,21 @@ class Tracker:
 
 
 def track_video(
-    frames: Iterable[ImageSource],
+    frames: Iterable[ImageSource] | str | os.PathLike[str],
     budget: float = BUDGET,
     preset: str = "default",
     detector: Detector | None = None,
     noise: float = 0.0,
     seed: int = 0,
 ) -> Iterator[Tracked]:
-    """Run a tracker on a simulated camera, and give each frame's tracks as they are found."""
+    """Run a tracker on a simulated camera, and give each frame's tracks as they are found.
+
+    `frames` may also name a video.
+    """
+    if isinstance(frames, str | os.PathLike):
+        with open_clip(frames) as clip:
+            yield from track_video(clip.frames, budget, preset, detector, noise, seed)
+        return
     frames = iter(frames)
     if (first := next(frames, None)) is None:
         return
