@@ -114,3 +114,13 @@ def test_importing_foveate_loads_no_framework():
     heavy = {"torch", "fastapi", "onnxruntime", "scipy"}
     code = f"import sys, foveate; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@given(st.integers(16, 100), st.floats(0.04, 0.99))
+def test_a_shaking_camera_derives_nothing_and_still_keeps_to_its_budget(photo, side, budget):
+    result = foveate.reconstruct(photo[:side, :side], budget, shake=1)
+
+    assert int(budget * side**2) - result.pixels_read in (0, 1)
+    for readout in (glimpse.readout for glimpse in result.glimpses):
+        areas = {sum(part.height * part.width for part in each) for each in readout.patterns}
+        assert areas == {readout.block**2}

@@ -45,7 +45,7 @@ class Classroom:
 
     def look(self, scene: Picture, policy: Policy) -> Canvas:
         """The canvas at the end of an episode, with a random budget and camera."""
-        noise = self.random.uniform(1, 3) * (self.random.random() < NOISY)
+        noise = self.random.uniform(0.8, 3.3) * (self.random.random() < NOISY)
         shake = int(self.random.random() < SHAKEN)
         camera = Camera(scene, noise, shake, int(self.random.integers(2**31)))
         samples = allowance(self.budget(), camera.height, camera.width)

@@ -16,7 +16,7 @@ class Recipe:
     minutes: float = 8.0
     policy_minutes: float = 2.0
     teacher: tuple[str, ...] = ("resnet18.tv_in1k",)
-    stages: int = 2
+    stages: int = 3
     start: Path | None = None
     from_scratch: bool = False
     rate: float | None = None

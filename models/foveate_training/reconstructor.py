@@ -13,13 +13,13 @@ from foveate_training.hardware import batch, fast, scenes
 from foveate_training.networks import ReconstructorNet
 
 BATCH, SIDE = 12, 128
-PIXEL_WEIGHT = 3.0
+PIXEL_WEIGHT = 2.0
 
 
 class ReconstructorLesson:
-    """loss = λ·|y − x| + the mean over stages of ‖φ(y) − φ(x)‖ ÷ ‖φ(x)‖, for scene x and picture y.
+    """loss = λ·|y − x| + a mean over stages of ‖φ(y) − φ(x)‖ ÷ ‖φ(x)‖, for scene x and picture y.
 
-    Norms, not their squares, so that easy pictures at large budgets still count.
+    Deeper stages weigh more. Norms, not their squares, so that easy pictures still count.
     """
 
     decay = 0.02
@@ -40,8 +40,8 @@ class ReconstructorLesson:
             )
         loss = PIXEL_WEIGHT * F.l1_loss(pictures, wanted) / 255
         stages = list(zip(teacher.features(pictures), teacher.features(wanted), strict=True))
-        for found, true in stages:
+        for depth, (found, true) in enumerate(stages, 1):
             errors = (found - true).square().mean((1, 2, 3), dtype=torch.float32)
             relative = errors / true.square().mean(dtype=torch.float32)
-            loss = loss + (relative + 1e-3).sqrt().mean() / len(stages)
+            loss = loss + (relative + 1e-3).sqrt().mean() * depth / sum(range(len(stages) + 1))
         return loss

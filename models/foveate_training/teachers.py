@@ -14,7 +14,7 @@ TEMPERATURE = 2.0
 class Teacher:
     """A timm model that takes N×3×H×W grey levels. `side` is None where it takes any size."""
 
-    def __init__(self, name: str, stages: int = 2) -> None:
+    def __init__(self, name: str, stages: int) -> None:
         model = None if name.lower().endswith(".onnx") else pretrained(name)
         if model is None or not hasattr(model, "forward_intermediates"):
             raise ModelError(

@@ -53,15 +53,16 @@ class Camera:
     def read(self, readout: Readout) -> Glimpse:
         """Make one exposure."""
         check_size((readout.height, readout.width), (self.height, self.width))
-        shake = self.shake if self._exposed else 0
-        levels = readout.measure(Photosites(self._displaced()) if shake else self._photosites)
+        shaken = self.shake and self._exposed
+        levels = readout.measure(Photosites(self._displaced()) if shaken else self._photosites)
         if self.noise:
             levels += self.noise * self._random.standard_normal(levels.shape, np.float32)
         samples = np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
-        glimpse = Glimpse(readout, samples, self.frame, math.hypot(self.noise, SHAKE_ERROR * shake))
         self._exposed = True
         self.ledger.record(readout, self.frame)
-        return glimpse
+        return Glimpse(
+            readout, samples, self.frame, math.hypot(self.noise, SHAKE_ERROR * self.shake)
+        )
 
     def _displaced(self) -> Picture:
         down, across = self._random.integers(-self.shake, self.shake + 1, 2)

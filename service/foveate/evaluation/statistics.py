@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-
-from foveate.arrays import Mask
+from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES = 1000
 
@@ -25,9 +23,9 @@ class Estimate:
     high: float
 
 
-def resampled(hits: Sequence[Mask], seed: int = 0) -> list[Draws]:
-    """The share of hits in each series. All share the resamplings, so ratios are paired."""
-    table = np.array(hits, np.float64)
+def resampled(series: Sequence[ArrayLike], seed: int = 0) -> list[Draws]:
+    """The mean over images of each series. All share the resamplings, so ratios are paired."""
+    table = np.array(series, np.float64)
     count, random = table.shape[1], np.random.default_rng(seed)
     picks = (
         np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)

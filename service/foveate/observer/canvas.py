@@ -46,10 +46,13 @@ class Canvas:
         self.depth: Depth = np.zeros((4, *grid(height, width, 2)), np.uint8)
         self.first_bin: int | None = None
         """The coarsest bin of the first glimpse, from which all derivation starts."""
+        self.noise = 0.0
+        """The most that any glimpse has declared."""
 
     def absorb(self, readout: Superpixels, samples: Samples, noise: float = 0.0) -> None:
         sides = [side for pattern in readout.patterns for part in pattern for side in part[2:]]
         self.first_bin = self.first_bin or max(sides, default=None)
+        self.noise = max(self.noise, noise)
         if (finest := min([self.bin, *sides])) < self.bin:
             self.means, self.bin = grow(self.means, self.bin // finest), finest
         derived = max(BLOCKS.index(readout.block) - _levels(self.first_bin or CELL), 0)
@@ -84,7 +87,7 @@ class Canvas:
 
     def pixelwise(self) -> Mask:
         """The cells that start with single pixels, as those of a hand-placed fovea do."""
-        return self.depth[DIAGONAL, :: CELL // 2, :: CELL // 2] == len(BLOCKS)
+        return np.asarray(self.depth[DIAGONAL, :: CELL // 2, :: CELL // 2] == len(BLOCKS))
 
     def splittable(self, block: int) -> Mask:
         """The blocks of this side that start in the scene, with a known mean but no quarters."""
