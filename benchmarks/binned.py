@@ -17,6 +17,7 @@ from foveate_training.export import export
 from foveate_training.hardware import place
 from foveate_training.networks import ReconstructorNet
 from foveate_training.photos import Photos
+from foveate_training.recipe import Recipe
 from foveate_training.reconstructor import ReconstructorLesson
 from foveate_training.stage import run_stage
 from foveate_training.teachers import Teacher
@@ -38,7 +39,7 @@ def main(
     photos: Path,
     output: Path,
     minutes: float,
-    stages: int = 2,
+    stages: int = Recipe.stages,
     start: Path = foveate_weights.FOLDER,
 ) -> None:
     """Go on from our own reconstructor, with its teachers, so that its training counts too."""

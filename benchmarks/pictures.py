@@ -39,17 +39,17 @@ def small_text() -> Picture:
 
 
 def save(name: str, picture: Picture) -> None:
-    Image.fromarray(picture).save(FOLDER / name, quality=95, subsampling=0)
+    Image.fromarray(picture).save(FOLDER / name, optimize=True, quality=95, subsampling=0)
 
 
 def main() -> None:
     astronaut = frame(skimage.data.astronaut(), 224, crop=1)
     save("astronaut.jpg", astronaut)
     save(
-        "before-and-after.jpg",
+        "before-and-after.png",
         contact_sheet(*zip(*comparison("the scene", astronaut), strict=True)),
     )
-    save("glimpses.jpg", draw_panel(astronaut, foveate.reconstruct(astronaut)))
+    save("glimpses.png", draw_panel(astronaut, foveate.reconstruct(astronaut)))
 
     with_cat = frame(skimage.data.coffee(), 224).copy()
     with_cat[6:30, 192:216] = frame(skimage.data.chelsea(), 24, crop=1)
@@ -59,7 +59,7 @@ def main() -> None:
         "a small cat, top right": with_cat,
     }
     rows = [each for name, scene in hard.items() for each in comparison(name, scene)]
-    save("failures.jpg", contact_sheet(*zip(*rows, strict=True), columns=3))
+    save("failures.png", contact_sheet(*zip(*rows, strict=True), columns=3))
 
 
 if __name__ == "__main__":
