@@ -1,5 +1,7 @@
 """A simulated foveating camera: read a few of a scene's pixels, and rebuild the rest."""
 
+import os
+
 from foveate.camera.camera import Camera
 from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
@@ -13,6 +15,9 @@ from foveate.observer.models import Models
 from foveate.observer.observer import Observer
 from foveate.observer.video import VideoObserver
 from foveate.video import reconstruct_video
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 

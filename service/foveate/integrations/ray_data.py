@@ -2,8 +2,9 @@
 
 import logging
 import pickle
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, nullcontext
+from contextlib import chdir, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -46,7 +47,8 @@ def _map(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     cores = int(ray.cluster_resources().get("CPU", 1))
     tasks = max(TASKS_A_CORE * cores, len(items) // MAX_TASK)
     rows = ray.data.from_items([pickle.dumps(item) for item in items], override_num_blocks=tasks)
-    for row in rows.map(run).iter_rows():
-        if isinstance(outcome := pickle.loads(row["outcome"]), FoveateError):
-            raise outcome
-        yield outcome
+    with redirect_stdout(sys.stderr):  # Ray prints its news of lost workers where results belong
+        for row in rows.map(run).iter_rows():
+            if isinstance(outcome := pickle.loads(row["outcome"]), FoveateError):
+                raise outcome
+            yield outcome

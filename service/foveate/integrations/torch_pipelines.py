@@ -1,6 +1,5 @@
 """Putting a step where a camera would be: after resize and crop, and before normalisation."""
 
-import copy
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -46,9 +45,10 @@ def _steps(transform: Any) -> Iterator[Step]:
             yield from _steps(inner)
     elif _normalises(transform) and hasattr(transform, "crop_size"):
         # What torchvision's weights.transforms() gives does it all in one step.
-        framing = copy.copy(transform)
-        framing.mean, framing.std = [0.0], [1.0]
-        yield from (framing, v2.Normalize(transform.mean, transform.std))
+        yield v2.Resize(transform.resize_size, transform.interpolation)
+        yield from (v2.CenterCrop(transform.crop_size), v2.ToImage())
+        yield from (v2.ToDtype(torch.float32, scale=True), v2.ToPureTensor())
+        yield v2.Normalize(transform.mean, transform.std)
     else:
         yield transform
 

@@ -1,0 +1,28 @@
+"""Programs that take a while to start."""
+
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import pytest
+
+
+@contextmanager
+def running(command, variables=None):
+    with subprocess.Popen(command, env=variables) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def answer(http, url, process, condition=bool):
+    """The JSON at the URL, once the process serves it and it meets the condition."""
+    deadline = time.monotonic() + 300
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.HTTPError):
+            if condition(document := http.get(url).raise_for_status().json()):
+                return document
+        time.sleep(0.3)
+    pytest.fail(f"{url} never gave the answer")
