@@ -1,7 +1,6 @@
 """The options that requests take in their query strings."""
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
 from foveate.camera.fovea import Fovea
 from foveate.classification import TOP
@@ -26,7 +25,7 @@ class GlimpseQuery(SceneOptions):
 
 
 class ClassifyQuery(SceneOptions):
-    size: SkipJsonSchema[None] = None  # the classifier sets it
+    size: None = Field(None, description="Not taken here: the classifier sets it.")
     top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
 
 
