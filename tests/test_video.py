@@ -120,3 +120,9 @@ def test_a_broken_video_or_a_frame_of_another_size_is_refused(tmp_path):
         next(foveate.reconstruct_video(tmp_path / "clip.mp4"))
     with pytest.raises(FoveateError, match="frame 1 is 100×224"):
         list(foveate.reconstruct_video([ROOM, ROOM[:100]]))
+
+
+@pytest.mark.parametrize(("height", "width"), [(25, 1000), (6, 2000), (33, 33)])
+def test_a_first_look_that_takes_nearly_all_leaves_the_budget_unbroken(height, width):
+    frames = [np.tile(ROOM, (1, 9, 1))[:height, :width]] * 3
+    assert all(result.share <= 0.021 for result in foveate.reconstruct_video(frames, 0.021))

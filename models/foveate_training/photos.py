@@ -21,18 +21,21 @@ class Photos:
 
     def __init__(self, folder: Path, size: int, limit: int, skip: Callable[[str], None]) -> None:
         paths = spread(find_images(folder), limit)
-        if len(paths) < 2:
-            raise ImageError(f"{folder} holds one image; training needs another to hold back")
         self.size = size
-        self.held_back = paths[::HOLD_EVERY][:MOST_HELD_BACK]
+        self.held_back: list[Path] = []
         self._scenes: list[Picture] = []
-        for path in sorted(set(paths) - set(self.held_back)):
+        for n, path in enumerate(paths):
             try:
-                self._scenes.append(frame(read_scene(path), size, crop=1))
+                scene = frame(read_scene(path), size, crop=1)
             except FoveateError as error:
                 skip(f"{path}: {error}")
+                continue
+            if len(self.held_back) < min(n // HOLD_EVERY + 1, MOST_HELD_BACK):
+                self.held_back.append(path)
+            else:
+                self._scenes.append(scene)
         if not self._scenes:
-            raise ImageError(f"no image in {folder} could be read")
+            raise ImageError(f"training needs two readable images in {folder}, or more")
 
     def __len__(self) -> int:
         return len(self._scenes)

@@ -53,5 +53,6 @@ class Recipe:
                 continue
             for each in value if isinstance(value, tuple) else [value]:
                 text = each.resolve().name if isinstance(each, Path) else str(each)
-                words += [flag] if each is True else [flag, text.removesuffix(".0")]
+                text = f"{each:g}" if isinstance(each, float) else text
+                words += [flag] if each is True else [flag, text]
         return shlex.join(words)

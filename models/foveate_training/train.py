@@ -52,7 +52,7 @@ def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> 
         [Teacher(name, recipe.stages) for name in recipe.teacher],
         np.random.default_rng(recipe.seed),
     )
-    files.write((checkpoints := output / "checkpoints") / "command.txt", recipe.command)
+    files.write((checkpoints := output / "checkpoints") / "command.txt", _marker(recipe))
 
     def stage(name: str, lesson: Lesson, minutes: float) -> int:
         return run_stage(lesson, minutes, recipe.peak_rate, checkpoints / f"{name}.pt", room.random)
@@ -81,10 +81,14 @@ def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> 
     return scores
 
 
+def _marker(recipe: Recipe) -> str:
+    return f"{recipe.command}  # on {recipe.photos.resolve()}"
+
+
 def _check_free(output: Path, recipe: Recipe) -> None:
     """The folder must be new, or hold this very run, interrupted."""
     if (marker := output / "checkpoints" / "command.txt").exists():
-        if (command := marker.read_text(encoding="utf-8")) != recipe.command:
+        if (command := marker.read_text(encoding="utf-8")) != _marker(recipe):
             raise OptionError(
                 f"{output} holds another run that was interrupted. Resume it with the options of "
                 f"'{command}', or choose another output"
@@ -101,9 +105,8 @@ def _score(photos: Photos, recipe: Recipe, start: Path | None, output: Path) -> 
     cases = {"evenly binned": (BASELINE, None), "these models": ("default", output)}
     if start:
         cases["the models that the run started from"] = "default", start
-    rows, images = {}, 0
+    rows = {}
     for name, (preset, models) in cases.items():
         trials = gather(examples, judge, [FrontEnd(preset, 0.1)], Rig(models=models)).by_front_end
-        if trials:
-            rows[name], images = summarise(trials)[-1], len(trials[None])
-    return Scores(judge.name, images, rows)
+        rows[name] = summarise(trials)[-1]
+    return Scores(judge.name, len(examples), rows)

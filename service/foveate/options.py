@@ -7,20 +7,33 @@ from foveate.errors import OptionError
 
 MIN_BUDGET = 0.02
 MAX_SIDE = 65535
+MAX_NOISE, MAX_SHAKE = 64, 16
 
 
 def check_budget(budget: float) -> float:
-    if not (isinstance(budget, Real) and MIN_BUDGET <= budget <= 1):
+    if not (isinstance(budget, Real) and MIN_BUDGET <= round(float(budget), 7) <= 1):
         raise OptionError(
             f"budget must be a share of the pixels from {MIN_BUDGET} to 1, got {budget!r}"
         )
-    return float(budget)
+    return min(max(float(budget), MIN_BUDGET), 1.0)  # a float32 misses either end by a hair
 
 
 def check_seed(seed: int) -> int:
     if not (isinstance(seed, Integral) and seed >= 0):
         raise OptionError(f"seed must be a whole number, 0 or more, got {seed!r}")
     return int(seed)
+
+
+def check_noise(noise: float) -> float:
+    if not (isinstance(noise, Real) and 0 <= noise <= MAX_NOISE):
+        raise OptionError(f"noise must be 0 to {MAX_NOISE} grey levels, got {noise!r}")
+    return float(noise)
+
+
+def check_shake(shake: int) -> int:
+    if shake not in range(MAX_SHAKE + 1):
+        raise OptionError(f"shake must be 0 to {MAX_SHAKE} whole pixels, got {shake!r}")
+    return int(shake)
 
 
 def check_sides(height: int, width: int) -> tuple[int, int]:

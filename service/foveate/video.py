@@ -7,6 +7,7 @@ from PIL import Image, ImageSequence
 
 from foveate.camera.camera import Camera
 from foveate.episode import Result, run
+from foveate.errors import ImageError
 from foveate.images import ImageSource
 from foveate.images.clips import open_clip
 from foveate.observer.models import ModelSource
@@ -47,5 +48,9 @@ def _scenes(frames: Iterable[ImageSource] | str | os.PathLike[str]) -> Iterator[
             yield from clip.frames
     elif isinstance(frames, Image.Image):
         yield from ImageSequence.Iterator(frames)
+    elif isinstance(frames, bytes) or getattr(frames, "shape", ())[2:] == (3,):
+        raise ImageError(
+            "expected a video's path or its frames, but got one image or a file's bytes"
+        )
     else:
         yield from frames

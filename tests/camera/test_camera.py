@@ -46,3 +46,9 @@ def test_a_readout_for_another_scene_is_refused_and_not_counted(photo):
 def test_a_senseless_option_is_refused(photo, option):
     with pytest.raises(FoveateError, match=next(iter(option))):
         Camera(photo, **option)
+
+
+def test_the_scene_is_safe_from_a_reused_buffer(photo):
+    camera = Camera(buffer := photo.copy())
+    buffer[:] = 0
+    np.testing.assert_array_equal(camera.read(WHOLE).draw(), photo)

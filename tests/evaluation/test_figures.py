@@ -32,4 +32,5 @@ def test_the_interval_agrees_with_the_binomial_one_and_ratios_are_paired():
 def test_the_saving_is_read_off_the_rivals_curve_and_never_extrapolated():
     rival = [(0.4, np.full(4, 0.9)), (0.1, np.full(4, 0.7))]
     saving = pixel_saving(0.1, np.array([0.8, 0.9, 0.95, 0.5]), rival)
-    np.testing.assert_allclose(saving, [2, 4, np.nan, np.nan])
+    np.testing.assert_allclose(saving, [2, 4, 4, 0])
+    assert estimate(pixel_saving(0.1, np.full(4, 0.5), rival)) is None

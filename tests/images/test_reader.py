@@ -174,3 +174,16 @@ def test_what_is_no_image_is_refused_by_name(source, cause):
 def test_a_huge_image_is_refused_from_its_header(size):
     with pytest.raises(TooLargeError, match="too large"):
         scene_of(raw_png(*size, 8, 2))
+
+
+def test_an_open_file_is_read_and_left_open(photo, png):
+    file = io.BytesIO(png)
+    np.testing.assert_array_equal(scene_of(file), photo)
+    assert not file.closed
+
+
+def test_a_mistyped_exif_tag_does_not_spoil_a_turned_photograph(photo):
+    orientation, resolution = (0x0112, 3, 1, b"\6\0"), (0x011A, 2, 3, b"72")
+    tags = b"".join(struct.pack("<HHI4s", *tag) for tag in (orientation, resolution))
+    exif = b"Exif\0\0II*\0\x08\0\0\0\2\0" + tags + bytes(4)
+    assert scene_of(saved(photo[:48, :80], "JPEG", exif=exif)).shape == (80, 48, 3)

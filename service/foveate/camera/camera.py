@@ -11,7 +11,7 @@ from foveate.camera.readout import Readout, check_size
 from foveate.errors import OptionError
 from foveate.images import ImageSource, read_scene
 from foveate.ledger import Ledger
-from foveate.options import check_seed
+from foveate.options import check_noise, check_seed, check_shake
 
 SHAKE_ERROR = 6.0
 """The grey levels by which one pixel of shake moves a typical sample in a fovea."""
@@ -27,21 +27,17 @@ class Camera:
     def __init__(
         self, image: ImageSource, noise: float = 0.0, shake: int = 0, seed: int = 0
     ) -> None:
-        if not 0 <= noise <= 64:
-            raise OptionError(f"noise must be 0 to 64 grey levels, got {noise}")
-        if shake not in range(17):
-            raise OptionError(f"shake must be a whole number of pixels from 0 to 16, got {shake}")
-        self.noise, self.shake = noise, int(shake)
+        self.noise, self.shake = check_noise(noise), check_shake(shake)
         self.ledger = Ledger()
         self.frame = 0
         self._random = np.random.default_rng(check_seed(seed))
-        self._photosites = Photosites(read_scene(image))
+        self._photosites = Photosites(_own(image))
         self._exposed = False
         self.height, self.width, _ = self._photosites.pixels.shape
 
     def advance(self, image: ImageSource) -> None:
         """Move on to the next frame of a video."""
-        scene = read_scene(image)
+        scene = _own(image)
         if scene.shape[:2] != (self.height, self.width):
             raise OptionError(
                 f"frame {self.frame + 1} is {scene.shape[0]}×{scene.shape[1]}, "
@@ -69,3 +65,9 @@ class Camera:
         rows, columns = np.arange(self.height) + down, np.arange(self.width) + across
         moved: Picture = self._photosites.pixels.take(rows, 0, mode="clip")
         return np.asarray(moved.take(columns, 1, mode="clip"))
+
+
+def _own(image: ImageSource) -> Picture:
+    """The scene, safe from a caller who fills the same buffer again."""
+    scene = read_scene(image)
+    return scene.copy() if scene.flags.writeable else scene

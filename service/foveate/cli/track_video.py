@@ -43,7 +43,7 @@ def track_clip(
     with ExitStack() as held:
         clip = held.enter_context(open_clip(video))
         lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
-        append = held.enter_context(write_clip(drawn, clip.rate)) if annotated else None
+        append = held.enter_context(write_clip(drawn, clip)) if annotated else None
         for tracked in progress(
             track_video(frames(), budget, preset, chosen, noise, seed), "Tracking"
         ):

@@ -49,12 +49,15 @@ def pixel_saving(share: float, top1: Draws, rival: Sequence[tuple[float, Draws]]
     """The share of pixels at which the rival first reaches `top1`, ÷ our share.
 
     `rival` holds its shares and top-1 figures, between which top-1 is taken as linear in the log
-    of the share. Outside them the saving is unknown, and is NaN.
+    of the share. If it never gets there, it needs all of its last share. If it starts there, the
+    saving is unknown: NaN as a figure, and 0 in a resampling, so that the interval stays open.
     """
     ordered = sorted(rival, key=lambda point: point[0])
     logs, curve = np.log([point[0] for point in ordered]), np.array([point[1] for point in ordered])
-    above = (curve >= top1).argmax(0)
-    each = np.arange(len(top1))
+    reached = curve >= top1
+    above, each = reached.argmax(0), np.arange(len(top1))
     low, high = curve[above - 1, each], curve[above, each]
-    between = np.where(above > 0, ratio(top1 - low, high - low), np.nan)
-    return np.asarray(np.exp(logs[above - 1] + between * (logs[above] - logs[above - 1])) / share)
+    needed = logs[above - 1] + ratio(top1 - low, high - low) * (logs[above] - logs[above - 1])
+    unknown = np.where(each == 0, np.nan, -np.inf)
+    needed = np.select([reached[0], reached.any(0)], [unknown, needed], logs[-1])
+    return np.asarray(np.exp(needed) / share)

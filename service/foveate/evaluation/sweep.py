@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from foveate.errors import ImageError, OptionError
 from foveate.evaluation.classifiers import Classifier, ClassifierSource, load_classifier
 from foveate.evaluation.labels import Example, find_examples
@@ -84,6 +86,7 @@ def gather(
 
 
 def _front_ends(budgets: Sequence[float], presets: Sequence[str]) -> list[FrontEnd]:
+    budgets, presets = np.ravel(budgets).tolist(), np.ravel(presets).tolist()
     if not (budgets and presets):
         raise OptionError("expected at least one budget and one preset")
     for preset in presets:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
@@ -18,15 +17,28 @@ from foveate.images.reader import MAX_PIXELS, check_limits, damage_named, open_i
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"})
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
-_USUAL_RATE = Fraction(25)
+_USUAL_RATE, _TICK = Fraction(25), Fraction(1, 90_000)
+_SLACK_SECONDS = 0.5
+_BT601 = 6
+"""The matrix by which PyAV converts RGB. Untagged, players take a large video for BT.709."""
 
 
-@dataclass(frozen=True)
 class Clip:
-    """Frames that are decoded as they are asked for, and how many pass in a second."""
+    """Frames that are decoded as they are asked for.
 
-    frames: Iterator[Picture]
-    rate: Fraction
+    `rate` is how many pass in a second on average, `seconds` is when the latest one is shown, and
+    `aspect` is a pixel's width ÷ its height.
+    """
+
+    def __init__(
+        self, timed: Iterator[tuple[Picture, float]], rate: Fraction, aspect: Fraction = Fraction(1)
+    ) -> None:
+        self.rate, self.aspect, self.seconds = rate, aspect, 0.0
+        self.frames = self._frames(timed)
+
+    def _frames(self, timed: Iterator[tuple[Picture, float]]) -> Iterator[Picture]:
+        for picture, self.seconds in timed:
+            yield picture
 
 
 @contextmanager
@@ -40,16 +52,20 @@ def open_clip(path: str | os.PathLike[str]) -> Iterator[Clip]:
 def _open_animation(path: Path) -> Iterator[Clip]:
     with open_image(path) as image:
 
-        def frames() -> Iterator[Picture]:
+        def duration() -> Fraction:
+            return Fraction(round(image.info.get("duration") or 0), 1000) or 1 / _USUAL_RATE
+
+        def timed() -> Iterator[tuple[Picture, float]]:
+            seconds = Fraction()
             with damage_named(image.format):
                 for n in range(getattr(image, "n_frames", 1)):
                     image.seek(n)
                     check_limits(image.height, image.width, MAX_PIXELS)
-                    yield read_scene(image)
+                    yield read_scene(image), float(seconds)
+                    seconds += duration()
 
         read_scene(image)  # some formats give a frame's duration only once it is decoded
-        duration = round(image.info.get("duration") or 0)
-        yield Clip(frames(), Fraction(1000, duration) if duration else _USUAL_RATE)
+        yield Clip(timed(), 1 / duration())
 
 
 @contextmanager
@@ -57,35 +73,44 @@ def _open_video(path: Path) -> Iterator[Clip]:
     with needs("video", "Reading video"):
         import av
 
-    def frames() -> Iterator[Picture]:
+    def timed() -> Iterator[tuple[Picture, float]]:
+        cut, end = f"the video {path} is cut short or damaged", 0.0
         try:
-            for packet in container.demux(stream):
+            for packet in container.demux():
                 if packet.is_corrupt:
-                    raise ImageError(f"the video {path} is cut short or damaged")
-                for frame in packet.decode():
+                    raise ImageError(cut)
+                if packet.pts is not None and packet.time_base:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                for frame in stream.decode(packet) if packet.stream is stream else ():
                     check_limits(frame.height, frame.width, MAX_PIXELS)
-                    yield read_scene(
-                        np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-                    )
+                    upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+                    yield read_scene(upright), (frame.time or 0) - start
         except av.FFmpegError as error:
-            raise ImageError(
-                f"the video {path} is cut short or damaged: {error.strerror}"
-            ) from error
+            raise ImageError(f"{cut}: {error.strerror}") from error
+        # Some containers just stop where they were cut, and only their stated length shows it.
+        stated = (container.duration or 0) / av.time_base
+        if 0 < end < stated - max(_SLACK_SECONDS, 2 / float(rate)):
+            raise ImageError(f"{cut}: it ends at {end:.1f} s of {stated:.1f} s")
 
     try:
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
+        only_files = {"protocol_whitelist": "file"}
+        container = av.open(f"file:{path}", options=only_files, metadata_errors="replace")
     except (av.FFmpegError, OSError) as error:
         raise ImageError(f"cannot read {path} as a video: {error.strerror}") from error
     with container:
         if not container.streams.video:
             raise ImageError(f"{path} holds no video")
         stream = container.streams.video[0]
-        yield Clip(frames(), stream.average_rate or _USUAL_RATE)
+        rate, start = stream.average_rate or _USUAL_RATE, (container.start_time or 0) / av.time_base
+        yield Clip(timed(), rate, stream.sample_aspect_ratio or Fraction(1))
 
 
 @contextmanager
-def write_clip(path: Path, rate: Fraction) -> Iterator[Callable[[Picture], None]]:
-    """Gives a function that appends one frame to an H.264 video."""
+def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Picture], None]]:
+    """Gives a function that appends one frame to an H.264 video.
+
+    `timing` is a steady rate, or a clip whose latest frame each picture stands for.
+    """
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise OptionError(
             f"cannot write a video as {path}; expected one of {', '.join(WRITTEN_SUFFIXES)}"
@@ -93,16 +118,30 @@ def write_clip(path: Path, rate: Fraction) -> Iterator[Callable[[Picture], None]
     with needs("video", "Writing video"):
         import av
 
+    rate = timing.rate if isinstance(timing, Clip) else timing
+    written, last_tick = 0, -1
+
     def append(picture: Picture) -> None:
-        if not stream.codec_context.is_open:
+        nonlocal written, last_tick
+        if not written:
             stream.height, stream.width, _ = picture.shape
             odd = stream.height % 2 or stream.width % 2  # halved chroma needs even sides
             stream.pix_fmt = "yuv444p" if odd else "yuv420p"
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        seconds = timing.seconds if isinstance(timing, Clip) else written / rate
+        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+        frame.pts = last_tick = max(round(seconds / _TICK), last_tick + 1)
+        frame.time_base, written = _TICK, written + 1
+        container.mux(stream.encode(frame))
 
-    with files.replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
-        stream = container.add_stream(
-            "libx264", rate.limit_denominator(65535), {"crf": "16", "preset": "ultrafast"}
-        )
-        yield append
-        container.mux(stream.encode())
+    try:
+        with files.replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
+            quick = {"crf": "16", "preset": "ultrafast"}
+            stream = container.add_stream("libx264", rate.limit_denominator(65535), quick)
+            stream.codec_context.time_base = _TICK
+            stream.codec_context.colorspace = _BT601
+            if isinstance(timing, Clip):
+                stream.codec_context.sample_aspect_ratio = timing.aspect
+            yield append
+            container.mux(stream.encode())
+    except av.FFmpegError as error:
+        raise OptionError(f"cannot write {path} as H.264: {error.strerror}") from error

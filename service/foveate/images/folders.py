@@ -1,6 +1,6 @@
 """Finding the images in a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,16 +18,23 @@ def find_images(folder: Path) -> list[Path]:
     """Every image at any depth, sorted. Hidden files and folders are passed over."""
     if not folder.is_dir():
         raise ImageError(f"{folder} is not a folder")
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )
+    found = sorted(_walk(folder, ()))
     if not found:
         raise ImageError(f"{folder} holds no images")
     return found
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, as data sets are often made of them, but never round a loop."""
+    if (real := folder.resolve()) in above:
+        return
+    for path in folder.iterdir():
+        if path.name.startswith((".", "__MACOSX")):
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*above, real))
+        elif path.suffix.lower() in SUFFIXES:
+            yield path
 
 
 def spread(items: Sequence[T], limit: int | None) -> list[T]:

@@ -1,6 +1,7 @@
 """The one image reader."""
 
 import io
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from foveate.arrays import Picture
 from foveate.errors import FoveateError, ImageError, TooLargeError
@@ -18,11 +19,20 @@ from foveate.images.tensors import from_array
 from foveate.options import MAX_SIDE
 
 ImageFile: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
-ImageSource: TypeAlias = ImageFile | Image.Image | ArrayLike
-"""A path, a file's bytes, a PIL image, or an array or tensor."""
+ImageSource: TypeAlias = ImageFile | IO[bytes] | Image.Image | ArrayLike
+"""A path, a file or its bytes, a PIL image, or an array or tensor."""
 
 MAX_PIXELS = 50_000_000
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftyphevx", b"ftypmif1", b"ftypmsf1")
 
 
@@ -31,16 +41,23 @@ def read_scene(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Picture:
     if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         with open_image(source, max_pixels) as image:
             return read_scene(image)
+    if isinstance(source, io.IOBase):
+        return read_scene(source.read(), max_pixels)
     if not isinstance(source, Image.Image):
         scene = from_array(source)
-        check_limits(scene.shape[0], scene.shape[1], scene.size)
+        check_limits(scene.shape[0], scene.shape[1])
         return scene
-    check_limits(source.height, source.width, source.height * source.width)
+    check_limits(source.height, source.width)
+    if source.mode == "I" and not source.format:
+        raise ImageError("an image of mode I has no known range; convert it to L or I;16")
     with damage_named(source.format):
         # Pillow leaves a PNG's colour key at the file's own depth, which only the tile records.
         tiles = getattr(source, "tile", None)
         raw_mode = tiles[0].args if tiles and source.format == "PNG" else None
-        return to_srgb(ImageOps.exif_transpose(source), raw_mode)
+        source.load()
+        # Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one.
+        turn = _TURNS.get(source.getexif().get(ExifTags.Base.Orientation, 1))
+        return to_srgb(source.copy() if turn is None else source.transpose(turn), raw_mode)
 
 
 @contextmanager
@@ -57,7 +74,7 @@ def open_image(source: ImageFile, max_pixels: int = MAX_PIXELS) -> Iterator[Imag
         yield image
 
 
-def check_limits(height: int, width: int, max_pixels: int) -> None:
+def check_limits(height: int, width: int, max_pixels: float = math.inf) -> None:
     if not height or not width:
         raise ImageError(f"the image is empty: it is {height}×{width} pixels")
     if height * width > max_pixels or max(height, width) > MAX_SIDE:

@@ -28,11 +28,11 @@ ASKS = 2
 class FoveatedGaze:
     def __init__(self, brief: Brief) -> None:
         self.canvas = Canvas(brief.height, brief.width)
-        self._policy = brief.policy or brief.models.worth
+        self.policy = brief.policy or brief.models.worth
         self._models = brief.models
 
     def readouts(self, allowance: int, policy: Policy | None = None) -> Iterator[Superpixels]:
-        canvas, policy = self.canvas, policy or self._policy
+        canvas, policy = self.canvas, policy or self.policy
         if canvas.first_bin is None:
             yield (look := first_look(canvas.height, canvas.width, allowance))
             allowance -= look.count

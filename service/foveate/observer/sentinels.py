@@ -29,11 +29,12 @@ class Sentinels:
         self._diagonals = np.zeros((*shape, len(PATTERN), 3), np.float32)
         self._detail = np.zeros(shape, np.float32)
 
-    def choose(self, still: Mask, contrast: Planes) -> Mask:
+    def choose(self, still: Mask, contrast: Planes, allowance: int) -> Mask:
         """Half where a detailed diagonal is known and looks still; the rest learn new ones."""
+        count = min(self._count, allowance // len(PATTERN))
         luck = self._random.random(contrast.shape, np.float32)
-        known = best(luck * self._detail, self._known & still, (self._count + 1) // 2)
-        return known | best(luck * contrast, ~known, self._count - int(known.sum()))
+        known = best(luck * self._detail, self._known & still, (count + 1) // 2)
+        return known | best(luck * contrast, ~known, count - int(known.sum()))
 
     def moved(self, read: Mask, samples: Samples, still: Mask, noise: float) -> bool:
         """Take in their samples. A diagonal keeps its first reading, so that slow drift adds up."""

@@ -54,7 +54,9 @@ class WatchingGaze:
         if self._canvas.first_bin is None:
             yield self._look
             allowance -= self._look.count
-            if (posts := self._sentinels.choose(~self._change.changed, self._contrast)).any():
+            if (
+                posts := self._sentinels.choose(~self._change.changed, self._contrast, allowance)
+            ).any():
                 yield (readout := self._reading(posts, sentinels.PATTERN))
                 allowance -= readout.count
         for readout in self._still.readouts(self._for_change(allowance), self._worth):
@@ -127,11 +129,10 @@ class WatchingGaze:
             yield box, self._canvas.crop(box), self._change.changed[box]
 
     def _worth(self, canvas: Canvas) -> Worth:
-        policy = self._brief.policy or self._brief.models.worth
         shapes = (grid(canvas.height, canvas.width, block) for block in BLOCKS)
         worth = [np.full((3, *shape), -np.inf, np.float32) for shape in shapes]
         for box, crop, changed in self._crops():
-            for level, part, block in zip(worth, policy(crop), BLOCKS, strict=True):
+            for level, part, block in zip(worth, self._still.policy(crop), BLOCKS, strict=True):
                 scale = CELL // block
                 np.copyto(level[:, *scaled(box, scale)], part, where=grow(changed, scale))
         return worth
