@@ -17,5 +17,8 @@ Levels: TypeAlias = NDArray[np.float32]
 Planes: TypeAlias = NDArray[np.float32]
 """Channels × rows × columns, over the scene's cells at some bin."""
 
+Colour: TypeAlias = tuple[float, float, float]
+"""Red, green and blue, 0 to 1."""
+
 Mask: TypeAlias = NDArray[np.bool_]
 """Rows × columns, or a stack of such planes."""

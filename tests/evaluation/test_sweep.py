@@ -92,3 +92,14 @@ def test_a_timm_name_gives_timms_own_answer_and_class_names():
     with torch.no_grad():
         np.testing.assert_allclose(scores, model(transform(Image.fromarray(cat))[None]), atol=0.05)
     assert {"tabby", "n02123045"} <= set(classifier.classes[281])
+
+
+def test_a_module_is_judged_in_eval_mode_and_left_as_it_was(stripes):
+    pooling = (torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
+    model = torch.nn.Sequential(torch.nn.BatchNorm2d(3), *pooling).bfloat16()
+
+    report = evaluate(stripes, model, np.array([0.02, 1], np.float32), "uniform", limit=2)
+
+    assert [row.preset for row in report.rows] == ["original", "uniform", "uniform"]
+    assert model.training
+    assert model[0].num_batches_tracked == 0

@@ -15,3 +15,11 @@ def test_framing_equals_torchvisions_resize_and_crop(scene):
 
 def test_a_scene_of_the_right_size_is_left_alone(photo):
     assert frame(photo, 224) is photo
+
+
+def test_squashing_resizes_both_sides():
+    usual = transforms.Compose([transforms.Resize((256, 256)), transforms.CenterCrop(224)])
+    scene = skimage.data.coffee()
+    np.testing.assert_allclose(
+        frame(scene, 224, squash=True), usual(Image.fromarray(scene)), atol=1
+    )

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).parents[2]
 LOOPBACK = {
@@ -46,7 +47,7 @@ def lead(cores):
     from ray._private.node import Node
 
     # With the dashboard and statistics off, this process would still call cloud metadata services.
-    Node.start_api_server = lambda *_, **__: None
+    mock.patch.object(Node, "start_api_server").start()  # and fail if Ray renames it
     context = ray.init(
         "local",
         num_cpus=cores,

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from foveate import files
+from foveate.arrays import Colour
 from foveate.cli import flags
 from foveate.cli.output import complain, progress, protect
 from foveate.errors import OptionError
@@ -20,7 +21,6 @@ from foveate.integrations.ray_data import cluster_map
 from foveate.observer.models import as_models
 from foveate.observer.runtime import CPU
 
-Colour = tuple[float, float, float]
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 

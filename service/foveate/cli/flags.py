@@ -6,10 +6,11 @@ from typing import Annotated
 from typer import Option
 
 from foveate.observer.presets import PRESETS
+from foveate.options import MAX_NOISE, MAX_SHAKE
 
 Budget = Annotated[
     float | None,
-    Option(help="The share of pixels to read, 0.02 to 1; by default the preset's own."),
+    Option(help="The share of pixels to read, 0.02 to 1; by default 0.1, or 0.05 for video."),
 ]
 Preset = Annotated[str, Option(help=f"One of {', '.join(PRESETS)}.")]
 Seed = Annotated[int, Option(min=0, help="Seeds every random draw.")]
@@ -20,8 +21,12 @@ ModelFolder = Annotated[
 Provider = Annotated[
     str, Option(envvar="FOVEATE_PROVIDER", help="ONNX Runtime's execution provider.")
 ]
-Noise = Annotated[float, Option(min=0, max=64, help="Read noise on every sample, in grey levels.")]
-Shake = Annotated[int, Option(min=0, max=16, help="Camera shake between glimpses, in pixels.")]
+Noise = Annotated[
+    float, Option(min=0, max=MAX_NOISE, help="Read noise on every sample, in grey levels.")
+]
+Shake = Annotated[
+    int, Option(min=0, max=MAX_SHAKE, help="Camera shake between glimpses, in pixels.")
+]
 Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this Ray cluster, whose workers see the same files."),

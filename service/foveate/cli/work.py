@@ -63,7 +63,7 @@ class Work:
 
     def _clip(self, job: Job) -> Totals:
         totals = Totals()
-        with open_clip(job.source) as clip, write_clip(job.target, clip.rate) as append:
+        with open_clip(job.source) as clip, write_clip(job.target, clip) as append:
             latest: deque[Picture] = deque(maxlen=1)
 
             def scenes() -> Iterator[Picture]:

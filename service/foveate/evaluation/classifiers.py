@@ -9,17 +9,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from foveate.arrays import Picture
+from foveate.arrays import Colour, Picture
 from foveate.errors import ModelError
 from foveate.extras import needs
 from foveate.images.framing import frame
+from foveate.images.tensors import as_numpy
 from foveate.inference.failures import TIMEOUT, ClassifierError
 from foveate.observer import runtime
 
 Pictures: TypeAlias = NDArray[np.uint8]
 """N×H×W×3 sRGB, 0 to 255."""
 
-Colour: TypeAlias = tuple[float, float, float]
 IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
 IMAGENET_STD: Colour = (0.229, 0.224, 0.225)
 _ONNX_TYPES: dict[str, type[np.generic]] = {
@@ -32,8 +32,8 @@ _ONNX_TYPES: dict[str, type[np.generic]] = {
 class Classifier:
     """`predict` takes N×size×size×3 uint8 pictures, and gives N×classes scores or N class numbers.
 
-    Scenes are framed by `size`, `crop` and `resampling` before the camera sees them. `classes`
-    holds the names that each output goes by, the usual one first.
+    Scenes are framed by `size`, `crop`, `resampling` and `squash` before the camera sees them.
+    `classes` holds the names that each output goes by, the usual one first.
     """
 
     predict: Callable[[Pictures], ArrayLike]
@@ -42,14 +42,14 @@ class Classifier:
     crop: float = 0.875
     resampling: str = "bilinear"
     classes: Sequence[Sequence[str]] = ()
+    squash: bool = False
 
     def frame(self, scene: Picture) -> Picture:
-        return frame(scene, self.size, self.crop, self.resampling)
+        return frame(scene, self.size, self.crop, self.resampling, self.squash)
 
     def scores(self, pictures: Pictures) -> NDArray[Any]:
         """What `predict` answers, checked."""
-        answer: Any = self.predict(pictures)
-        scores = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+        scores = as_numpy(self.predict(pictures))
         numbers = scores.ndim == 1 and scores.dtype.kind in "iu"
         matrix = scores.ndim == 2 and scores.shape[1] > 1 and scores.dtype.kind in "iuf"
         if not ((numbers or matrix) and len(scores) == len(pictures)):
@@ -63,8 +63,7 @@ class Classifier:
 
     def answers(self, pictures: Pictures) -> NDArray[np.intp]:
         """Each picture's top class."""
-        scores = self.scores(pictures)
-        return (scores if scores.ndim == 1 else scores.argmax(1)).astype(np.intp)
+        return top_classes(self.scores(pictures))
 
     def chances(self, picture: Picture) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """The classes that it weighs for one picture, in order, and their probabilities.
@@ -121,6 +120,10 @@ def load_classifier(
             from foveate.evaluation.torch_models import from_torch
         return from_torch(source, size, mean, std, half)
     return Classifier(source, getattr(source, "__name__", "classifier"), size or Classifier.size)
+
+
+def top_classes(scores: NDArray[Any]) -> NDArray[np.intp]:
+    return np.asarray(scores if scores.ndim == 1 else scores.argmax(1), np.intp)
 
 
 def is_address(source: str) -> bool:

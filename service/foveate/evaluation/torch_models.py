@@ -1,5 +1,7 @@
 """Classifiers from timm and torch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -9,12 +11,12 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from foveate.arrays import Colour
 from foveate.errors import ModelError
 from foveate.evaluation.classifiers import (
     IMAGENET_MEAN,
     IMAGENET_STD,
     Classifier,
-    Colour,
     Pictures,
     normalised,
 )
@@ -50,17 +52,18 @@ def from_torch(
     model: nn.Module = (
         pretrained(source).to("cuda" if torch.cuda.is_available() else "cpu")
         if isinstance(source, str)
-        else source.eval()
+        else source
     )
     config = getattr(model, "pretrained_cfg", {})
-    device = next(model.parameters(), torch.empty(0)).device
+    like = next(model.parameters(), torch.empty(0))
     mean, std = mean or config.get("mean", IMAGENET_MEAN), std or config.get("std", IMAGENET_STD)
 
     def predict(pictures: Pictures) -> torch.Tensor:
-        batch = torch.from_numpy(normalised(pictures, mean, std)).to(device).permute(0, 3, 1, 2)
-        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
+        batch = torch.from_numpy(normalised(pictures, mean, std)).to(like).permute(0, 3, 1, 2)
+        precision = torch.autocast(like.device.type, torch.bfloat16, enabled=half)
+        with _evaluating(model), torch.inference_mode(), precision:
             scores: torch.Tensor = model(batch)
-        return scores.float()
+        return scores
 
     return Classifier(
         predict,
@@ -69,7 +72,21 @@ def from_torch(
         config.get("crop_pct", Classifier.crop),
         config.get("interpolation", Classifier.resampling),
         _classes(model, config),
+        config.get("crop_mode") == "squash",
     )
+
+
+@contextmanager
+def _evaluating(model: nn.Module) -> Iterator[None]:
+    """The caller may be in the middle of training this model."""
+    training = [module for module in model.modules() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True
 
 
 def _classes(model: nn.Module, config: dict[str, Any]) -> list[list[str]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foveate.episode import reconstruct
 from foveate.errors import FoveateError, LabelError
-from foveate.evaluation.classifiers import Classifier
+from foveate.evaluation.classifiers import Classifier, top_classes
 from foveate.evaluation.fidelity import mse, ssim
 from foveate.evaluation.labels import Example
 from foveate.images import read_scene
@@ -66,7 +66,7 @@ def run_trials(
         return Trials({}, failures)
 
     scores = classifier.scores(np.stack(scenes))
-    answers = scores.argmax(1) if scores.ndim == 2 else scores
+    answers = top_classes(scores)
     truth = np.array(
         [a if label is None else label for a, label in zip(answers, labels, strict=True)]
     )

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from foveate.arrays import Picture
-from foveate.images.tensors import from_array, to_bytes
+from foveate.images.tensors import from_array, on_white, to_bytes
 
 if TYPE_CHECKING:
     from PIL import ImageCms
@@ -40,9 +40,7 @@ def to_srgb(image: Image.Image, raw_mode: Any = None) -> Picture:
         image = transform.apply(image.convert(mode))
     if image.mode != "RGB":
         image = image.convert("RGB")
-    if alpha:
-        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    return np.asarray(image)
+    return on_white(image, alpha) if alpha else np.asarray(image)
 
 
 @lru_cache(maxsize=8)

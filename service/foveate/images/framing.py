@@ -15,9 +15,16 @@ def check_frame_size(size: int) -> int:
     return size
 
 
-def frame(scene: Picture, size: int, crop: float = 0.875, resampling: str = "bilinear") -> Picture:
+def frame(
+    scene: Picture,
+    size: int,
+    crop: float = 0.875,
+    resampling: str = "bilinear",
+    squash: bool = False,
+) -> Picture:
     """Resize the short side to `size` ÷ `crop`, and keep the central `size` × `size` pixels.
 
+    With `squash`, both sides are resized to that.
     A scene that already has that size is taken as framed, and is left alone.
     """
     height, width, _ = scene.shape
@@ -25,7 +32,7 @@ def frame(scene: Picture, size: int, crop: float = 0.875, resampling: str = "bil
         return scene
 
     def kept(side: int) -> tuple[float, float]:
-        resized = int(size / crop) * side // min(height, width)
+        resized = int(size / min(crop, 1)) * side // (side if squash else min(height, width))
         start = round((resized - size) / 2)
         return start * side / resized, (start + size) * side / resized
 

@@ -16,7 +16,19 @@ _SLACK = 0.5 / 255
 
 
 def is_tensor(source: object) -> bool:
-    return hasattr(source, "detach")
+    return hasattr(source, "detach") and hasattr(source, "cpu")
+
+
+def as_numpy(source: Any) -> NDArray[Any]:
+    """NumPy has no bfloat16, so a tensor's floats become float32."""
+    if is_tensor(source):
+        source = source.detach().cpu()
+        source = (source.float() if source.is_floating_point() else source).numpy()
+    return np.asarray(source)
+
+
+def on_white(colours: Image.Image, alpha: Image.Image) -> Picture:
+    return np.asarray(Image.composite(colours, Image.new("RGB", colours.size, "white"), alpha))
 
 
 def channels_first(shape: tuple[int, ...], tensor: bool) -> bool:
@@ -25,18 +37,15 @@ def channels_first(shape: tuple[int, ...], tensor: bool) -> bool:
 
 
 def from_array(source: Any) -> Picture:
-    if tensor := is_tensor(source):
-        source = source.detach().cpu()
-        source = (source.float() if source.is_floating_point() else source).numpy()
     if not hasattr(source, "__array__"):
         raise ImageError(
             "not an image: expected a path, bytes, a PIL image or an array, "
             f"got {type(source).__name__}"
         )
-    array = np.asarray(source)
+    array = as_numpy(source)
     if not array.size:
         raise ImageError(f"the image is empty: its shape is {array.shape}")
-    if channels_first(array.shape, tensor):
+    if channels_first(array.shape, is_tensor(source)):
         array = np.moveaxis(array, 0, -1)
     elif array.ndim == 2:
         array = array[..., None]
@@ -46,10 +55,7 @@ def from_array(source: Any) -> Picture:
         )
     array = to_bytes(array)
     if array.shape[2] == 4:
-        layer = Image.fromarray(array)
-        return np.asarray(
-            Image.composite(layer.convert("RGB"), Image.new("RGB", layer.size, "white"), layer)
-        )
+        return on_white(Image.fromarray(array[..., :3]), Image.fromarray(array[..., 3]))
     return array.repeat(3, 2) if array.shape[2] == 1 else array
 
 

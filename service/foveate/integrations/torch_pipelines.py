@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from torchvision import transforms
 from torchvision.transforms import v2
 
+from foveate.arrays import Colour
 from foveate.errors import ImageError, OptionError
-from foveate.evaluation.classifiers import IMAGENET_MEAN, IMAGENET_STD, Colour
+from foveate.evaluation.classifiers import IMAGENET_MEAN, IMAGENET_STD
 
 Step: TypeAlias = Callable[..., Any]
 

@@ -24,7 +24,7 @@ from foveate.options import check_budget, check_seed
 if TYPE_CHECKING:
     from torch import nn
 
-    from foveate.evaluation.classifiers import Colour
+    from foveate.arrays import Colour
 
 T = TypeVar("T")
 
