@@ -1,5 +1,6 @@
 """Clips in and out: video files through PyAV, and every frame of an animated image."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from foveate.images.reader import MAX_PIXELS, check_limits, damage_named, open_i
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"})
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
-_USUAL_RATE, _TICK = Fraction(25), Fraction(1, 90_000)
+_USUAL_RATE = Fraction(25)
 _SLACK_SECONDS = 0.5
 _BT601 = 6
 """The matrix by which PyAV converts RGB. Untagged, players take a large video for BT.709."""
@@ -118,7 +119,8 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
     with needs("video", "Writing video"):
         import av
 
-    rate = timing.rate if isinstance(timing, Clip) else timing
+    rate = (timing.rate if isinstance(timing, Clip) else timing).limit_denominator(1001)
+    tick = 1 / (rate * math.ceil(1000 / rate))  # a millisecond or less, and whole ones to a frame
     written, last_tick = 0, -1
 
     def append(picture: Picture) -> None:
@@ -129,15 +131,15 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
             stream.pix_fmt = "yuv444p" if odd else "yuv420p"
         seconds = timing.seconds if isinstance(timing, Clip) else written / rate
         frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-        frame.pts = last_tick = max(round(seconds / _TICK), last_tick + 1)
-        frame.time_base, written = _TICK, written + 1
+        frame.pts = last_tick = max(round(seconds / tick), last_tick + 1)
+        frame.time_base, written = tick, written + 1
         container.mux(stream.encode(frame))
 
     try:
         with files.replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
             quick = {"crf": "16", "preset": "ultrafast"}
-            stream = container.add_stream("libx264", rate.limit_denominator(65535), quick)
-            stream.codec_context.time_base = _TICK
+            stream = container.add_stream("libx264", rate, quick)
+            stream.codec_context.time_base = tick
             stream.codec_context.colorspace = _BT601
             if isinstance(timing, Clip):
                 stream.codec_context.sample_aspect_ratio = timing.aspect
