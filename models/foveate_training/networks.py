@@ -19,7 +19,7 @@ class PolicyNet(nn.Module):
     role, bin = POLICY, 2
     purpose = "The saccade policy: from the canvas so far, what each unread detail is worth."
 
-    LEVEL_WORTH = (0.0, -1.4, -3.2)
+    LEVEL_WORTH = (0.0, -1.6, -3.4)
     """Added to the heads, which learn a worth relative to the rest of their block size. A fine
     detail moves fewer pixels than a coarse one. These were chosen on held-back photographs."""
 
