@@ -36,7 +36,9 @@ def video() -> str:
 
 def ideas() -> str:
     def row(run: dict) -> list[str]:
-        changes = (f"{run[key] / run[f'{key}_before'] - 1:+.0%}" for key in ("drift", "divergence"))
+        changes = (
+            f"{run[key] / run[f'{key}_before'] - 1:+z.0%}" for key in ("drift", "divergence")
+        )
         return [run["part"], run["idea"], run["against"], *changes, "yes" if run["used"] else "no"]
 
     header = ["part", "idea", "against", "drift", "divergence", "used"]
