@@ -2,19 +2,31 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+from PIL import Image, ImageSequence
 
 from foveate import files
 from foveate.arrays import Picture
 from foveate.errors import ImageError, OptionError
 from foveate.extras import needs
 from foveate.images import folders
-from foveate.images.reader import MAX_PIXELS, check_limits, damage_named, open_image, read_scene
+from foveate.images.reader import (
+    MAX_PIXELS,
+    ImageSource,
+    check_limits,
+    damage_named,
+    open_image,
+    read_scene,
+)
+
+FrameSource: TypeAlias = Iterable[ImageSource] | str | os.PathLike[str]
+"""Images, or the path of a video or an animation."""
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"})
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
@@ -40,6 +52,20 @@ class Clip:
     def _frames(self, timed: Iterator[tuple[Picture, float]]) -> Iterator[Picture]:
         for picture, self.seconds in timed:
             yield picture
+
+
+def frames_of(frames: FrameSource) -> Iterator[ImageSource]:
+    if isinstance(frames, str | os.PathLike):
+        with open_clip(frames) as clip:
+            yield from clip.frames
+    elif isinstance(frames, Image.Image):
+        yield from ImageSequence.Iterator(frames)
+    elif isinstance(frames, bytes) or getattr(frames, "shape", ())[2:] == (3,):
+        raise ImageError(
+            "expected a video's path or its frames, but got one image or a file's bytes"
+        )
+    else:
+        yield from frames
 
 
 @contextmanager

@@ -30,15 +30,15 @@ class Observer:
         models: ModelSource = None,
         policy: Policy | None = None,
     ) -> None:
-        chosen = find_preset(preset)
+        self._preset = find_preset(preset)
         self.height, self.width = check_sides(height, width)
-        self.budget = chosen.budget if budget is None else check_budget(budget)
+        self.budget = self._preset.budget if budget is None else check_budget(budget)
         self.allowance = allowance(self.budget, self.height, self.width)
         self.pixels_read = 0
         self._brief = Brief(
             self.height, self.width, self.allowance, check_seed(seed), as_models(models), policy
         )
-        self._gaze = chosen.gaze(self._brief)
+        self._gaze = self._preset.gaze(self._brief)
         self._plan: Iterator[Readout] | None = None
         self._asked: Readout | None = None
 

@@ -6,7 +6,6 @@ from foveate.observer.foveated import FoveatedGaze
 from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
-from foveate.observer.presets import find_preset
 from foveate.observer.watching import WatchingGaze
 
 VIDEO_BUDGET = 0.05
@@ -31,7 +30,6 @@ class VideoObserver(Observer):
         budget = VIDEO_BUDGET if budget is None else budget
         super().__init__(height, width, budget, preset, seed, models, policy)
         self.frame = 0
-        self._preset = find_preset(preset)
         if isinstance(self._gaze, FoveatedGaze):
             self._gaze = WatchingGaze(self._brief)
 

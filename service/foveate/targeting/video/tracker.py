@@ -1,15 +1,13 @@
 """The tracker: a state machine that asks for one readout a frame, and is shown its glimpse."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from foveate.camera.bins import EvenBins
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.patterns import cells
 from foveate.camera.readout import Readout
-from foveate.images import ImageSource
-from foveate.images.clips import open_clip
+from foveate.images.clips import FrameSource, frames_of
 from foveate.options import allowance, check_budget, check_sides
 from foveate.targeting.checks import check_asked, check_choice
 from foveate.targeting.sightings import Sighting, Tracked
@@ -73,7 +71,7 @@ class Tracker:
 
 
 def track_video(
-    frames: Iterable[ImageSource] | str | os.PathLike[str],
+    frames: FrameSource,
     budget: float = BUDGET,
     preset: str = "default",
     detector: Detector | None = None,
@@ -84,18 +82,14 @@ def track_video(
 
     `frames` may also name a video.
     """
-    if isinstance(frames, str | os.PathLike):
-        with open_clip(frames) as clip:
-            yield from track_video(clip.frames, budget, preset, detector, noise, seed)
-        return
-    frames = iter(frames)
-    if (first := next(frames, None)) is None:
+    scenes = frames_of(frames)
+    if (first := next(scenes, None)) is None:
         return
     camera = Camera(first, noise, seed=seed)
     tracker = Tracker(camera.height, camera.width, budget, preset, detector)
     while readout := tracker.next_readout():
         tracker.see(glimpse := camera.read(readout))
         yield Tracked(glimpse, tracker.sightings)
-        if (frame := next(frames, None)) is not None:
+        if (frame := next(scenes, None)) is not None:
             camera.advance(frame)
             tracker.advance()
