@@ -1,7 +1,6 @@
 """Pictures as files. They are written from pixels alone, so no input's metadata reaches them."""
 
 import io
-import zlib
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,9 @@ from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.errors import OptionError
+from foveate.images.png import png_parts
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "png": {
-        "compress_level": 1,
-        "compress_type": zlib.Z_RLE,
-    },  # the default outlasts the whole loop
     "jpeg": {"quality": 95, "subsampling": 0},
     "webp": {"lossless": True, "method": 0, "quality": 0},
 }
@@ -27,7 +23,9 @@ def encode(picture: Picture, kind: str = "png") -> bytes:
     if kind in _MAX_SIDES and max(picture.shape) > _MAX_SIDES[kind]:
         raise OptionError(f"{kind} holds at most {_MAX_SIDES[kind]} pixels a side; use png")
     file = io.BytesIO()
-    if kind == "npy":
+    if kind == "png":
+        file.writelines(png_parts(picture))
+    elif kind == "npy":
         np.save(file, picture)
     else:
         Image.fromarray(picture).save(file, kind, **_OPTIONS[kind])
