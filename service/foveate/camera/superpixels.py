@@ -11,8 +11,7 @@ block in row order, then in the pattern's own order. The geometry in bytes is
 import struct
 import zlib
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,11 +20,13 @@ from numpy.typing import NDArray
 from foveate.arrays import Levels, Picture, Samples
 from foveate.camera.patterns import BLOCKS, CELL, Pattern, Superpixel, cells, footprints
 from foveate.camera.photosites import Photosites
+from foveate.camera.products import product
 from foveate.camera.readout import Readout
 from foveate.errors import ReadoutError
+from foveate.lazy import lazy
 
 MAX_PATTERNS = 15
-_GROUP = 8192
+_GROUP = 2048
 """Blocks are worked on so many at a time, which bounds memory."""
 
 
@@ -62,33 +63,36 @@ class Superpixels(Readout):
         for pattern in self.patterns:
             footprints(pattern, self.block)
 
-    @cached_property
+    @lazy
     def count(self) -> int:
-        blocks = (np.count_nonzero(self.choice == n + 1) for n in range(len(self.patterns)))
-        return sum(int(n) * len(pattern) for n, pattern in zip(blocks, self.patterns, strict=True))
+        return sum(
+            int(np.count_nonzero(self.choice == n)) * len(pattern)
+            for n, pattern in enumerate(self.patterns, 1)
+        )
 
-    @cached_property
+    @lazy
     def groups(self) -> list[Group]:
         """The blocks that are read, in sample order."""
-        groups, start = [], 0
-        for n, pattern in enumerate(self.patterns):
-            chosen = np.flatnonzero(self.choice == n + 1)
+        groups, start, choice, across = [], 0, self.choice.ravel(), self.choice.shape[1]
+        for n, pattern in enumerate(self.patterns, 1):
+            (chosen,) = (choice == n).nonzero()
             for first in range(0, len(chosen), _GROUP):
-                rows = (part := chosen[first : first + _GROUP]) // self.choice.shape[1]
+                rows = (part := chosen[first : first + _GROUP]) // across
                 span = slice(start, start := start + len(rows) * len(pattern))
-                groups.append(Group(pattern, rows, part - rows * self.choice.shape[1], span))
+                groups.append(Group(pattern, rows, part - rows * across, span))
         return groups
 
     def measure(self, photosites: Photosites) -> Levels:
-        table = photosites.prepared(_summed_areas)
-        stride = table.shape[1]
-        levels = np.empty((self.count, 4), np.float32)
+        padded = photosites.prepared(_padded)
+        stride = padded.shape[1]
+        lines = padded.reshape(-1).view(f"V{3 * self.block}")  # each is one row of one block
+        down = np.arange(0, stride, stride // self.block)[:, None]
+        levels = np.empty((self.count, 3), np.float32)
         for pattern, rows, columns, span in self.groups:
-            corners, shares = _corners(pattern, stride)
-            at = table.take(((rows * stride + columns) * self.block)[:, None] + corners)
-            sums = (at[0] - at[1] - at[2] + at[3]).view(np.uint16).reshape(len(rows), -1)
-            np.multiply(sums, shares, out=levels[span].reshape(sums.shape))
-        return np.take(levels, (0, 1, 2), 1)
+            blocks = lines.take((rows * stride + columns + down).T).view(np.uint8)
+            means = levels[span].reshape(len(rows), -1)
+            product(blocks.astype(np.float32), _shares(pattern, self.block), means)
+        return levels
 
     def draw(self, samples: Samples) -> Picture:
         down, across = self.choice.shape
@@ -136,28 +140,16 @@ def grid(height: int, width: int, block: int = CELL) -> tuple[int, int]:
     return cells(height) * CELL // block, cells(width) * CELL // block
 
 
-def _summed_areas(pixels: Picture) -> NDArray[np.uint64]:
-    """The summed-area table, with red, green and blue in 16-bit lanes of one integer.
-
-    Lanes overflow into each other, but the carries cancel in a rectangle's four-corner sum,
-    which is exact so long as the rectangle's own sums fit: a cell's do.
-    """
+def _padded(pixels: Picture) -> Picture:
+    """The scene in one piece of memory, with its edge repeated up to whole cells."""
     height, width, _ = pixels.shape
-    lanes = np.zeros((cells(height) * CELL + 1, cells(width) * CELL + 1, 4), np.uint16)
-    for colour in range(3):
-        lanes[1 : height + 1, 1 : width + 1, colour] = pixels[..., colour]
-    table = lanes.view(np.uint64)[..., 0]
-    table[height + 1 :] = table[height]
-    table[:, width + 1 :] = table[:, width, None]
-    table.cumsum(1, out=table)
-    for above, row in pairwise(table):  # cumsum(0) would stride through memory
-        row += above
-    return table
+    if height % CELL or width % CELL:
+        pixels = np.pad(pixels, ((0, -height % CELL), (0, -width % CELL), (0, 0)), "edge")
+    return np.ascontiguousarray(pixels)
 
 
 @lru_cache(maxsize=256)
-def _corners(pattern: Pattern, stride: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """Each superpixel's four corners as offsets into the table, and 1 ÷ its area for each lane."""
-    top, left, height, width = np.array(pattern).T
-    corners = [y * stride + x for y in (top, top + height) for x in (left, left + width)]
-    return np.array(corners)[:, None], np.repeat(1 / (height * width), 4).astype(np.float32)
+def _shares(pattern: Pattern, block: int) -> NDArray[np.float32]:
+    """From a block's bytes to its samples. Areas are powers of two, so the means are exact."""
+    covered = footprints(pattern, block).reshape(len(pattern), -1)
+    return np.kron(covered.T / covered.sum(1), np.eye(3)).astype(np.float32)

@@ -50,23 +50,21 @@ class Canvas:
         """The most that any glimpse has declared."""
 
     def absorb(self, readout: Superpixels, samples: Samples, noise: float = 0.0) -> None:
-        sides = [side for pattern in readout.patterns for part in pattern for side in part[2:]]
-        self.first_bin = self.first_bin or max(sides, default=None)
+        coarsest, finest, depths = _reach(readout.patterns, round(noise))
+        self.first_bin = self.first_bin or coarsest
         self.noise = max(self.noise, noise)
-        if (finest := min([self.bin, *sides])) < self.bin:
+        if finest < self.bin:
             self.means, self.bin = grow(self.means, self.bin // finest), finest
         derived = max(BLOCKS.index(readout.block) - _levels(self.first_bin or CELL), 0)
-        flat, stride = self.means.reshape(3, -1), self.means.shape[2]
-        side = readout.block // self.bin
-        within = (np.arange(side)[:, None] * stride + np.arange(side)).reshape(-1, 1)
+        flat, side = self.means.reshape(-1), readout.block // self.bin
+        within, stride = _offsets(self.means.shape, side), self.means.shape[2]
         for pattern, rows, columns, span in readout.groups:
             update = _update(pattern, readout.block, self.bin, derived, noise)
             at = within + (rows * stride + columns) * side
             read = samples[span].reshape(len(rows), -1, 3).T.astype(np.float32, "C")
-            after = update.keep @ flat.take(at, 1) + update.gain @ read
-            for plane, values in zip(flat, after, strict=True):
-                plane[at] = values
-        self._deepen(readout, noise)
+            flat[at] = update.keep @ flat.take(at) + update.gain @ read
+        deeper = grow(depths.take(readout.choice, 1), readout.block // 2)
+        np.maximum(self.depth, deeper, out=self.depth)
 
     def at(self, side: int) -> Planes:
         """The mean colours on a grid of this side."""
@@ -95,20 +93,28 @@ class Canvas:
         depth = self.depth[DIAGONAL, : -(-self.height // 2) : step, : -(-self.width // 2) : step]
         return np.asarray(depth == BLOCKS.index(block))
 
-    def _deepen(self, readout: Superpixels, noise: float) -> None:
-        table = np.zeros((4, len(readout.patterns) + 1), np.uint8)
-        for n, pattern in enumerate(readout.patterns, 1):
-            across = _levels(min(part.width for part in pattern))
-            down = _levels(min(part.height for part in pattern))
-            table[:, n] = across, down, min(across, down), round(noise)
-        np.maximum(
-            self.depth, grow(table.take(readout.choice, 1), readout.block // 2), out=self.depth
-        )
-
 
 def _levels(side: int) -> int:
     """How many times a cell is halved to reach this side."""
     return (CELL // side).bit_length() - 1
+
+
+@lru_cache(maxsize=256)
+def _reach(patterns: tuple[Pattern, ...], noise: int) -> tuple[int | None, int, NDArray[np.uint8]]:
+    """The patterns' coarsest and finest sides, and a column of `Depth` for each choice of them."""
+    sides = [side for pattern in patterns for part in pattern for side in part[2:]]
+    depths = np.zeros((4, len(patterns) + 1), np.uint8)
+    for n, pattern in enumerate(patterns, 1):
+        across = _levels(min(part.width for part in pattern))
+        down = _levels(min(part.height for part in pattern))
+        depths[:, n] = across, down, min(across, down), noise
+    return max(sides, default=None), min(sides, default=CELL), depths
+
+
+@lru_cache(maxsize=256)
+def _offsets(shape: tuple[int, ...], side: int) -> NDArray[np.intp]:
+    """3 × places × 1: where the values of the first block lie in flattened means of this shape."""
+    return np.ravel_multi_index(tuple(np.indices((3, side, side))), shape).reshape(3, -1, 1)
 
 
 class _Update(NamedTuple):
