@@ -7,15 +7,20 @@ diagonal needs the other two, and a quarter's details need the diagonal of the b
 Deriving amplifies the samples' error, so from a noisy or shaking camera nothing is derived: a
 block's two halves, or its four quarters, are all read in one glimpse. It then has two details of
 two samples each: the better straight one, and as its DIAGONAL all the rest.
+
+A plan may go on from an earlier one, which left some blocks half split. Their known details are
+not bought again, and the quarters that those details give are derived. Without deriving, all four
+quarters of such a block are read.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.arrays import Mask, Planes
+from foveate.arrays import Mask, Planes, Samples
 from foveate.camera.patterns import BLOCKS, Pattern, Superpixel, tiling
 from foveate.camera.superpixels import Superpixels, grid
 from foveate.observer.canvas import ACROSS, DIAGONAL, DOWN, Canvas
@@ -31,12 +36,16 @@ _QUARTERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[..., None]
 
 
 class Details(NamedTuple):
-    """Some blocks of one size, and which of the three details are to be read in each."""
+    """Some blocks of one size, and which of the three details are to be read in each.
+
+    `known` says which of the two straight details have been read before.
+    """
 
     block: int
     rows: NDArray[np.intp]
     columns: NDArray[np.intp]
     chosen: Mask
+    known: Mask
     direct: bool = False
 
 
@@ -50,7 +59,8 @@ def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Details:
     first, direct = BLOCKS.index(block), canvas.noise > MOST_NOISE
     count = count // 2 if direct else count
     rows, columns = candidates = np.nonzero(canvas.splittable(block))
-    rivals = own = level = _ranks(worth[first], rows, columns, direct)
+    known = _known(canvas, block, rows, columns)
+    rivals = own = level = _ranks(worth[first], rows, columns, known, direct)
     least = _least(rivals, count)
     for finer, side in zip(worth[first + 1 :], BLOCKS[first + 1 :], strict=True):
         opened = np.flatnonzero(level[DIAGONAL] > least)
@@ -58,14 +68,21 @@ def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Details:
         inside = (rows * side < canvas.height) & (columns * side < canvas.width)
         ceiling = np.where(inside, level[DIAGONAL, opened], -np.inf).ravel()
         rows, columns = rows.ravel(), columns.ravel()
-        level = np.minimum(_ranks(finer, rows, columns, direct), ceiling)
+        if side >= canvas.bin:  # blocks that an earlier plan opened are rivals too
+            down, across = np.nonzero(canvas.splittable(side))
+            rows, columns = np.append(rows, down), np.append(columns, across)
+            ceiling = np.append(ceiling, np.full(len(down), np.inf, np.float32))
+        ranks = _ranks(finer, rows, columns, _known(canvas, side, rows, columns), direct)
+        level = np.minimum(ranks, ceiling)
         rivals = np.concatenate((rivals[rivals >= least], level), None)
         least = _least(rivals, count)
 
     chosen = own > least
     if least > -np.inf:
         chosen.flat[np.flatnonzero(own == least)[: count - np.count_nonzero(rivals > least)]] = True
-    return Details(block, candidates[0], candidates[1], chosen, direct)
+    if direct:
+        chosen &= chosen[DIAGONAL] | ~known.any(0)
+    return Details(block, candidates[0], candidates[1], chosen, known, direct)
 
 
 def readouts(details: Details, height: int, width: int) -> Iterator[Superpixels]:
@@ -77,11 +94,16 @@ def readouts(details: Details, height: int, width: int) -> Iterator[Superpixels]
     quarters = tiling(half, block)
     first = (across | diagonal).view(np.uint8) + 2 * ((down & ~across) | diagonal).view(np.uint8)
     second = (across & down & ~diagonal).view(np.uint8)
-    glimpses: list[tuple[tuple[Pattern, ...], NDArray[np.uint8]]] = (
-        [(((left, right), (top, bottom), quarters), first)]
-        if details.direct
-        else [(((left,), (top,), quarters[:3]), first), (((top,),), second)]
-    )
+    glimpses: list[tuple[tuple[Pattern, ...], NDArray[np.uint8]]]
+    if details.direct:
+        glimpses = [(((left, right), (top, bottom), quarters), first)]
+    else:
+        resumed = diagonal * (details.known[ACROSS] + 2 * details.known[DOWN].view(np.uint8))
+        remainders = _remainders(block) if resumed.any() else ()
+        glimpses = [
+            (((left,), (top,), quarters[:3], *remainders), first + resumed),
+            (((top,),), second),
+        ]
     for patterns, numbers in glimpses:
         if numbers.any():
             choice = np.zeros(grid(height, width, block), np.uint8)
@@ -89,13 +111,56 @@ def readouts(details: Details, height: int, width: int) -> Iterator[Superpixels]
             yield Superpixels(height, width, block, patterns, choice)
 
 
+def completed(
+    canvas: Canvas, readout: Superpixels, samples: Samples
+) -> tuple[Superpixels, Samples]:
+    """A glimpse that finishes half-split blocks, as if it had read three quarters of each.
+
+    The canvas would spread a lone quarter's surprise over the whole block, and spoil the halves
+    that it knows. A half's mean is kept when its other quarter moves by as much the other way.
+    """
+    block, remainders = readout.block, _remainders(readout.block)
+    if readout.patterns[3:] != remainders:
+        return readout, samples
+    three, means, parts = tiling(block // 2, block)[:3], canvas.at(block // 2), []
+    for pattern, rows, columns, span in readout.groups:
+        part = samples[span]
+        if pattern in remainders:
+            read = part.reshape(len(rows), -1, 3).swapaxes(0, 1)
+            at = 2 * np.stack((rows, columns))[:, None] + _QUARTERS[:, :3]
+            expected = np.moveaxis(means[:, *at], 0, -1)
+            quarters = expected - (read[0] - expected[0])
+            quarters[[three.index(quarter) for quarter in pattern]] = read
+            part = quarters.round().clip(0, 255).astype(np.uint8).swapaxes(0, 1).reshape(-1, 3)
+        parts.append(part)
+    patterns = tuple(three if pattern in remainders else pattern for pattern in readout.patterns)
+    return replace(readout, patterns=patterns), np.concatenate([samples[:0], *parts])
+
+
+def _remainders(block: int) -> tuple[Pattern, ...]:
+    """The quarters that finish a block whose ACROSS, whose DOWN, or both are known."""
+    top_left, top_right, bottom_left, _ = tiling(block // 2, block)
+    return (top_left, top_right), (top_left, bottom_left), (top_left,)
+
+
+def _known(canvas: Canvas, block: int, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Mask:
+    """2 × blocks: whether their ACROSS and DOWN have been read."""
+    if block <= canvas.bin:
+        return np.zeros((2, len(rows)), bool)
+    step = block // 2
+    return np.asarray(canvas.depth[:DIAGONAL, rows * step, columns * step] > BLOCKS.index(block))
+
+
 def _ranks(
-    worth: Planes, rows: NDArray[np.intp], columns: NDArray[np.intp], direct: bool
+    worth: Planes, rows: NDArray[np.intp], columns: NDArray[np.intp], known: Mask, direct: bool
 ) -> Planes:
     """3 × blocks: their worth, with each straight detail raised to the diagonal that needs it."""
     ranks: Planes = worth.reshape(3, -1).take(rows * worth.shape[2] + columns, 1)
     np.maximum(ranks[:DIAGONAL], ranks[DIAGONAL], out=ranks[:DIAGONAL])
+    np.copyto(ranks[:DIAGONAL], -np.inf, where=known)
     if direct:
+        halved = known.any(0)  # their four quarters cost two details, which go together
+        ranks[:, halved] = ranks[:, halved].max(0)
         ranks[DIAGONAL] = ranks[:DIAGONAL].min(0)
         weaker = np.where(ranks[ACROSS] < ranks[DOWN], ACROSS, DOWN)
         ranks[weaker, np.arange(len(rows))] = -np.inf

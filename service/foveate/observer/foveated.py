@@ -1,6 +1,7 @@
 """The default gaze: a coarse look at everything, then the details that are worth most.
 
 Blocks of 8 are split first, then of 4, then of 2, in at most two glimpses each: seven in all.
+For early stop the same is done in steps, each of which goes on from what the last one read.
 """
 
 from collections.abc import Iterator
@@ -24,12 +25,16 @@ would split most blocks anyway, and reading them at once leaves fewer levels to 
 ASKS = 2
 """How many block sizes get a fresh answer from the policy."""
 
+STEPS = (0.35, 0.5, 0.7, 1.0)
+"""The share of the allowance that has been spent at the end of each step."""
+
 
 class FoveatedGaze:
     def __init__(self, brief: Brief) -> None:
         self.canvas = Canvas(brief.height, brief.width)
         self.policy = brief.policy or brief.models.worth
-        self._models = brief.models
+        self._models, self._allowance = brief.models, brief.allowance
+        self._spent = 0
 
     def readouts(self, allowance: int, policy: Policy | None = None) -> Iterator[Superpixels]:
         canvas, policy = self.canvas, policy or self.policy
@@ -47,12 +52,20 @@ class FoveatedGaze:
                 yield readout
                 allowance -= readout.count
 
+    def steps(self) -> Iterator[Iterator[Superpixels]]:
+        rows, columns = grid(self.canvas.height, self.canvas.width)
+        for share in STEPS:
+            if (spent := int(share * self._allowance)) >= rows * columns:  # a first look at least
+                yield self.readouts(spent - self._spent)
+
     def readout_at(self, fovea: Fovea) -> Superpixels:
         canvas = self.canvas
         return fovea.superpixels(canvas.height, canvas.width, periphery=canvas.first_bin is None)
 
     def absorb(self, glimpse: Glimpse) -> None:
-        self.canvas.absorb(readout_of(glimpse, Superpixels), glimpse.samples, glimpse.noise)
+        readout = readout_of(glimpse, Superpixels)
+        self.canvas.absorb(*details.completed(self.canvas, readout, glimpse.samples), glimpse.noise)
+        self._spent += readout.count
 
     def picture(self) -> Picture:
         return self._models.picture(self.canvas)

@@ -1,8 +1,8 @@
 """What a preset does for an observer: one way of looking at one scene."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from foveate.arrays import Picture
 from foveate.camera.fovea import Fovea
@@ -41,6 +41,14 @@ class Gaze(Protocol):
 
     def picture(self) -> Picture:
         """The best picture that the glimpses so far give."""
+
+
+@runtime_checkable
+class Stepped(Protocol):
+    """A gaze with a plan of its own for early stop. Of any other, each glimpse is a step."""
+
+    def steps(self) -> Iterator[Iterable[Readout]]:
+        """Spend the whole allowance in steps, each of which ends with a better picture."""
 
 
 def readout_of(glimpse: Glimpse, kind: type[R]) -> R:

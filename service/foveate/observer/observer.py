@@ -1,12 +1,12 @@
 """The observer: a state machine that asks for readouts and is shown glimpses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from foveate.arrays import Picture
 from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout, check_size
-from foveate.observer.gaze import Brief
+from foveate.observer.gaze import Brief, Stepped
 from foveate.observer.models import ModelSource, as_models
 from foveate.observer.policies import Policy
 from foveate.observer.presets import find_preset
@@ -48,6 +48,16 @@ class Observer:
             self._plan = self._plan or self._gaze.readouts(self.allowance - self.pixels_read)
             self._asked = next(self._plan, None)
         return self._asked
+
+    def steps(self) -> Iterator[Iterable[Readout]]:
+        """In place of `next_readout`: the readouts, in the steps after which early stop may end.
+
+        Each glimpse must be seen before the next readout is taken. A budget of 1 stays one
+        plain read-out.
+        """
+        if isinstance(self._gaze, Stepped) and self.budget < 1:
+            return self._gaze.steps()
+        return ([readout] for readout in iter(self.next_readout, None))
 
     def readout_at(self, fovea: Fovea) -> Readout:
         """A readout that looks where the caller says. It is counted, but not held to the budget."""

@@ -10,6 +10,7 @@ from foveate.arrays import Picture
 from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.smooth import Acuity, Smooth
+from foveate.observer.even import exposures
 from foveate.observer.gaze import Brief, readout_of
 
 _RADII = np.geomspace(1e-3, 1e9, 4096).tolist()
@@ -17,13 +18,17 @@ _RADII = np.geomspace(1e-3, 1e9, 4096).tolist()
 
 class SmoothGaze:
     def __init__(self, brief: Brief) -> None:
-        self._size = brief.height, brief.width
+        self._size, self._allowance = (brief.height, brief.width), brief.allowance
         self._picture = np.full((*self._size, 3), 128, np.uint8)
         self._filters = np.full(self._size, -1, np.int8)
 
     def readouts(self, allowance: int) -> Iterator[Smooth]:
         if self._filters[0, 0] < 0:
             yield widest_fovea(*self._size, allowance)
+
+    def steps(self) -> Iterator[list[Smooth]]:
+        for samples in exposures(self._allowance):
+            yield [widest_fovea(*self._size, samples)]
 
     def readout_at(self, fovea: Fovea) -> Smooth:
         """The fovea's radius is the half-power radius."""
