@@ -10,7 +10,7 @@ from foveate.camera.superpixels import Superpixels, grid
 from foveate.errors import OptionError
 
 _PATTERNS = tuple(tiling(side) for side in (8, 4, 2, 1))
-_RINGS = (2.0, 1.5, 1.0)
+RINGS = (2.0, 1.5, 1.0)
 """How far bins 4, 2 and 1 reach, in radii."""
 
 
@@ -39,6 +39,6 @@ class Fovea:
         down, across = ((np.arange(count) + 0.5) * CELL for count in grid(height, width))
         distance = np.hypot(down[:, None] - self.y, across - self.x)
         distance[int(self.y) // CELL, int(self.x) // CELL] = 0
-        rings = np.sum([distance <= reach * self.radius for reach in _RINGS], 0, dtype=np.uint8)
+        rings = np.sum([distance <= reach * self.radius for reach in RINGS], 0, dtype=np.uint8)
         choice = (rings + 1) * ((rings > 0) | periphery)
         return Superpixels(height, width, CELL, _PATTERNS, np.asarray(choice))
