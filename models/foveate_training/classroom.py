@@ -1,62 +1,68 @@
-"""What both networks learn from: photographs, teachers, and the product's own loop."""
+"""What both networks learn from: photographs, teachers, and episodes of the loop."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from foveate.arrays import Picture
-from foveate.camera.camera import Camera
-from foveate.camera.fovea import Fovea
-from foveate.observer.canvas import Canvas
-from foveate.observer.foveated import FoveatedGaze
-from foveate.observer.gaze import Brief
-from foveate.observer.models import Models
-from foveate.observer.policies import Policy
-from foveate.options import MIN_BUDGET, allowance
+from foveate.camera.fovea import RINGS
+from foveate.camera.patterns import BLOCKS
+from foveate.options import MIN_BUDGET
+from foveate_training.hardware import DEVICE, fast, uniform
 from foveate_training.photos import Photos
+from foveate_training.simulation import BatchPolicy, Cameras, Canvases, episodes
 from foveate_training.teachers import Teacher
 
-USUAL_BUDGET, BUDGET_SPREAD = 0.105, 0.75
+USUAL_BUDGET, BUDGET_SPREAD = 0.1, 0.7
 """Budgets are drawn log-normally: the median, and the standard deviation of the log."""
-NOISY, SHAKEN, STEERED = 0.13, 0.06, 0.03
-"""The shares of episodes with read noise, with camera shake, and with foveae placed by hand."""
+NOISY, SHAKEN, STEERED = 0.1, 0.05, 0.04
+"""The shares of episodes with read noise, with camera shake, and with a fovea placed by hand."""
 
 
 @dataclass(frozen=True)
 class Classroom:
     photos: Photos
     teachers: Sequence[Teacher]
-    random: np.random.Generator
 
-    def teacher(self) -> Teacher:
-        """One teacher a step: as cheap as one, and the networks cannot play to any one's quirks."""
-        return self.teachers[int(self.random.integers(len(self.teachers)))]
-
-    def side(self, wanted: int) -> int:
+    def views(self, count: int, side: int, turned: float = 0.0) -> Tensor:
         """Crops save time, but a teacher with a fixed input must see whole photographs."""
         whole = any(teacher.side for teacher in self.teachers)
-        return self.photos.size if whole else min(wanted, self.photos.size)
+        side = self.photos.size if whole else min(side, self.photos.size)
+        return self.photos.views(max(count, len(self.teachers)), side, turned)
 
-    def budget(self) -> float:
-        budget = USUAL_BUDGET * math.exp(BUDGET_SPREAD * self.random.normal())
-        return min(max(budget, MIN_BUDGET), 0.95)
+    def shares(self, *batches: Tensor) -> Iterator[tuple[Teacher, Sequence[Tensor]]]:
+        """Each teacher's part: as cheap as one teacher, and no one's quirks can be played to."""
+        parts = zip(*(each.tensor_split(len(self.teachers)) for each in batches), strict=True)
+        return zip(self.teachers, parts, strict=True)
 
-    def look(self, scene: Picture, policy: Policy) -> Canvas:
-        """The canvas at the end of an episode, with a random budget and camera."""
-        noise = self.random.uniform(0.8, 3.3) * (self.random.random() < NOISY)
-        shake = int(self.random.random() < SHAKEN)
-        camera = Camera(scene, noise, shake, int(self.random.integers(2**31)))
-        samples = allowance(self.budget(), camera.height, camera.width)
-        gaze = FoveatedGaze(Brief(camera.height, camera.width, samples, 0, Models(), policy))
-        steered = self.random.random() < STEERED
-        for readout in (
-            map(gaze.readout_at, self._foveae(scene)) if steered else gaze.readouts(samples)
-        ):
-            gaze.absorb(camera.read(readout))
-        return gaze.canvas
 
-    def _foveae(self, scene: Picture) -> list[Fovea]:
-        side, count = len(scene), self.random.integers(1, 4)
-        return [Fovea(*self.random.uniform((0, 0, 6), (side, side, 24))) for _ in range(count)]
+def budgets(count: int) -> Tensor:
+    spread = BUDGET_SPREAD * torch.randn(count, 1, 1, 1, device=DEVICE)
+    return (USUAL_BUDGET * spread.exp()).clamp(MIN_BUDGET, 0.95)
+
+
+def look(scenes: Tensor, policy: BatchPolicy) -> list[Canvases]:
+    """The moments of an episode on each scene, with a random budget and camera."""
+    count, _, side, _ = scenes.shape
+    noisy, shaken, steered = (uniform(0, 1, count, 1, 1, 1) < p for p in (NOISY, SHAKEN, STEERED))
+    noise = noisy * uniform(0.8, 3.3, count, 1, 1, 1)
+    by_hand = _fovea(count, side)
+
+    def guide(canvas: Tensor, depth: Tensor) -> list[Tensor]:
+        with fast():
+            worth = policy(canvas, depth)
+        return [torch.where(steered, *pair) for pair in zip(by_hand, worth, strict=True)]
+
+    allowance = (budgets(count) * side**2).floor()
+    return episodes(scenes, Cameras(allowance, noise, shaken.float()), guide)
+
+
+def _fovea(count: int, side: int) -> list[Tensor]:
+    """The worth that reads rings round one point, as a `Fovea` does."""
+    y, x = uniform(0, side, 2, count, 1, 1, 1)
+    middles = (torch.arange(block / 2, side, block, device=DEVICE) for block in BLOCKS)
+    return [
+        -torch.hypot(middle[:, None] - y, middle - x) / reach
+        for middle, reach in zip(middles, RINGS, strict=True)
+    ]

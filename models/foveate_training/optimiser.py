@@ -1,42 +1,83 @@
-"""Muon for the convolutions' kernels and AdamW for the rest, as one optimiser."""
+"""Muon for the convolutions' kernels and Adam for the rest, as one optimiser.
+
+Muon (Jordan et al. 2024) steps a matrix along its momentum with every singular value set near 1.
+torch's own takes one matrix at a time and reads its rate on the host, so no CUDA graph can hold it.
+"""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from foveate_training.hardware import DEVICE, ON_GPU, PRECISION
 
-def _matrix(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
+MOMENTUM = 0.95
+QUINTIC = (3.4445, -4.7750, 2.0315)
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, decay: float) -> None:
-        """The network must be channels-last: Muon takes matrices, so it steps flat views."""
-        self._parameters = list(network.parameters())
-        self._kernels = [p for p in self._parameters if p.ndim == 4 and len(p) >= 16]
-        self._matrices = [nn.Parameter(_matrix(kernel.data)) for kernel in self._kernels]
-        rest = [p for p in self._parameters if p.ndim != 4 or len(p) < 16]
-        self._parts: tuple[torch.optim.Optimizer, ...] = (
-            torch.optim.Muon(self._matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=0),
+    """`rate` is set in place. `decay` is the kernels' weight decay. Without `muon`, plain Adam."""
+
+    def __init__(self, network: nn.Module, decay: float = 0.0, muon: bool = True) -> None:
+        self.rate = torch.zeros((), device=DEVICE)
+        self._decay = decay
+        self._parameters = [p for p in network.parameters() if p.requires_grad]
+        self._kernels = {p for p in self._parameters if muon and p.ndim == 4 and len(p) >= 16}
+        shapes = [(len(kernel), kernel[0].numel()) for kernel in self._kernels] or [(0, 0)]
+        # Padding a matrix with zeros leaves its singular vectors alone, so all share one batch.
+        self._momenta = torch.zeros(
+            len(self._kernels), *map(max, zip(*shapes, strict=True)), device=DEVICE
+        )
+        self._adam = torch.optim.Adam(
+            [p for p in self._parameters if p not in self._kernels],
+            self.rate,
+            betas=(0.9, 0.99),
+            capturable=ON_GPU,
+            foreach=ON_GPU,
         )
 
-    def step(self, loss: Tensor, rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters)
-        for parameter, gradient in zip(self._parameters, gradients, strict=True):
-            parameter.grad = gradient
+    def step(self, loss: Tensor) -> None:
+        for parameter in self._parameters:
+            parameter.grad = None
+        loss.backward(inputs=self._parameters)  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(self._parameters, 1.0)
-        for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _matrix(kernel.grad)
-        for part in self._parts:
-            part.param_groups[0]["lr"] = rate
-            part.step()
+        self._adam.step()
+        if self._kernels:
+            self._step_kernels([p for p in self._parameters if p in self._kernels])
 
-    def state_dict(self) -> list[dict[str, Any]]:
-        return [part.state_dict() for part in self._parts]
+    @torch.no_grad()
+    def _step_kernels(self, kernels: list[nn.Parameter]) -> None:
+        gradients = torch.zeros_like(self._momenta)
+        for matrix, kernel in zip(gradients, kernels, strict=True):
+            if kernel.grad is not None:
+                _corner(matrix, kernel).copy_(kernel.grad)
+        self._momenta.lerp_(gradients, 1 - MOMENTUM)
+        steps = self.rate * _orthogonal(gradients.lerp(self._momenta, MOMENTUM)).float()
+        torch._foreach_mul_(list[Tensor](kernels), 1 - self.rate * self._decay)
+        for matrix, kernel in zip(steps, kernels, strict=True):
+            as_large_as_adams = 0.2 * max(len(kernel), kernel[0].numel()) ** 0.5
+            kernel.sub_(_corner(matrix, kernel), alpha=as_large_as_adams)
 
-    def load_state_dict(self, states: list[dict[str, Any]]) -> None:
-        for part, state in zip(self._parts, states, strict=True):
-            part.load_state_dict(state)
+    def state_dict(self) -> dict[str, Any]:
+        return {"momenta": self._momenta, "adam": self._adam.state_dict()["state"]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._momenta.copy_(state["momenta"])
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": state["adam"]})
+        self._adam.param_groups[0]["lr"] = self.rate  # loading made a copy
+
+
+def _corner(matrix: Tensor, kernel: Tensor) -> Tensor:
+    """The part of a padded matrix that belongs to this kernel, in the kernel's shape."""
+    return matrix[: len(kernel), : kernel[0].numel()].unflatten(1, kernel.shape[1:])  # type: ignore[no-any-return,no-untyped-call]
+
+
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Five Newton–Schulz steps."""
+    a, b, c = QUINTIC
+    x: Tensor = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x = x.to(PRECISION)
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x

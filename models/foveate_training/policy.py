@@ -5,109 +5,84 @@ not read. How much it matters comes from a teacher: the strength of its last fea
 place, and the size of its gradient at that place and scale.
 """
 
-from collections import deque
-from typing import NamedTuple
-
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from foveate.arrays import Planes
 from foveate.camera.patterns import BLOCKS, CELL
-from foveate.observer.canvas import DIAGONAL, Canvas, Depth
-from foveate.observer.details import Worth
-from foveate_training.classroom import Classroom
-from foveate_training.hardware import DEVICE, batch, fast, scenes
+from foveate.observer.canvas import DIAGONAL
+from foveate_training.classroom import Classroom, look
+from foveate_training.hardware import DEVICE, ON_GPU, fast, uniform
 from foveate_training.networks import PolicyNet, ReconstructorNet
+from foveate_training.optimiser import Optimiser
 
-BATCH, SIDE, EPISODES_A_STEP, REPLAY = 24, 192, 2, 4096
+BATCH, SIDE = (96 if ON_GPU else 8), 192
 LEVEL_WEIGHTS = (1.0, 1.5, 0.5)
 STRENGTH_POWER, GRADIENT_POWER = 0.7, 0.6
-_SIGNS = torch.tensor([[1.0, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]).view(3, 1, 2, 2) / 4
-
-
-class Moment(NamedTuple):
-    """What the policy saw when it was asked, and what each detail turned out to be worth."""
-
-    canvas: Planes
-    depth: Depth
-    worth: list[Tensor]
+_SIGNS = torch.tensor([[1.0, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]], device=DEVICE) / 4
 
 
 class PolicyLesson:
-    """Regression on recent moments of the policy's own episodes.
+    """Regression on the moments of the policy's own episodes.
 
     The loss is the Tweedie deviance of power 1.5, whose best answer is the mean worth, and which
     cares more for large worths than a loss on their logs would.
     """
 
-    decay = 0.1
-
     def __init__(
         self, network: PolicyNet, room: Classroom, reconstructor: ReconstructorNet
     ) -> None:
         self.network, self._room, self._reconstructor = network, room, reconstructor
-        self._moments: deque[Moment] = deque(maxlen=REPLAY)
+        self.optimiser = Optimiser(network, decay=0.1)
 
     def loss(self) -> Tensor:
-        for _ in range(EPISODES_A_STEP if self._moments else BATCH):
-            self._play()
-        moments = [
-            self._moments[n] for n in self._room.random.integers(len(self._moments), size=BATCH)
-        ]
-        depth = batch([moment.depth for moment in moments])
+        scenes = self._room.views(BATCH, SIDE)
+        first, second, third, _ = look(scenes, self.network)
+        late = uniform(0, 1, len(scenes), 1, 1, 1) < 0.2
+        canvas = torch.cat((first.at(2), torch.where(late, third.at(2), second.at(2))))
+        depth = torch.cat((first.depth, torch.where(late, third.depth, second.depth)))
         with fast():
-            guesses = self.network(batch([moment.canvas for moment in moments]), depth)
+            guesses = self.network(canvas, depth)
+            with torch.no_grad():
+                pictures = self._reconstructor(F.interpolate(canvas, scale_factor=2.0), depth)
+        heeded = [teacher.attention(*share) for teacher, share in self._room.shares(scenes)]
+        weights = [
+            torch.cat(each) for each in zip(*(_sensitivities(*h) for h in heeded), strict=True)
+        ]
+        errors = scenes.repeat(2, 1, 1, 1) - pictures
         loss = torch.zeros((), device=DEVICE)
         for level, (guess, block) in enumerate(zip(guesses, BLOCKS, strict=True)):
-            true = torch.stack([moment.worth[level] for moment in moments]).float()
-            root = ((guess.float() - PolicyNet.LEVEL_WORTH[level]) / 2).exp()
+            true = (_detail_sizes(errors, block) / 4 + 0.12) * weights[level].repeat(2, 1, 1, 1)
+            root = ((guess - PolicyNet.LEVEL_WORTH[level]) / 2).exp()
             unread = depth[:, DIAGONAL, None, :: block // 2, :: block // 2] <= level
             deviance = 2 * (true / root + root - 2 * true.sqrt())
             loss = loss + LEVEL_WEIGHTS[level] * (deviance * unread).mean()
         return loss
 
-    def _play(self) -> None:
-        room = self._room
-        view = room.photos.view(room.side(SIDE), room.random)
-        scene = scenes([view])
-        weights = _sensitivities(*room.teacher().attention(scene))
 
-        @torch.no_grad()
-        def policy(canvas: Canvas) -> Worth:
-            seen, depth = canvas.at(2).copy(), canvas.depth.copy()
-            with fast():
-                picture = self._reconstructor(batch([canvas.at(1)]), batch([depth]))
-                guesses = self.network(batch([seen]), batch([depth]))
-            errors = (_detail_sizes(scene - picture, block) / 4 + 0.12 for block in BLOCKS)
-            worth = [
-                (error * weight)[0].half() for error, weight in zip(errors, weights, strict=True)
-            ]
-            self._moments.append(Moment(seen, depth, worth))
-            return [np.asarray(guess[0].float().contiguous().cpu()) for guess in guesses]
-
-        room.look(view, policy)
+def _details(images: Tensor, block: int) -> Tensor:
+    """N×colours×3×rows×columns: each block's three details."""
+    quarters = F.pixel_unshuffle(F.avg_pool2d(images, block // 2)[:, :, None], 2)
+    return (quarters[:, :, None] * _SIGNS[:, :, None, None]).sum(3)
 
 
 def _detail_sizes(images: Tensor, block: int) -> Tensor:
-    """N×3×rows×columns: each block's three details, as root mean squares over the colours."""
-    quarters = F.avg_pool2d(images, block // 2).flatten(0, 1)[:, None]
-    details = F.conv2d(quarters, _SIGNS.to(DEVICE), stride=2)
-    return details.reshape(len(images), -1, *details.shape[1:]).square().mean(1).sqrt()
+    return _details(images, block).square().mean(1).sqrt()
+
+
+def _relative(maps: Tensor) -> Tensor:
+    return maps / (maps.mean((1, 2, 3), keepdim=True) + 1e-20)
 
 
 def _sensitivities(strength: Tensor, gradient: Tensor) -> list[Tensor]:
     """For each block size, how the teacher heeds each block: smooth, and near 1 on average."""
-    strength = strength - 0.8 * strength.amin()
-    strength = F.interpolate(
-        strength / (strength.mean() + 1e-20), gradient.shape[-1] // CELL, mode="bilinear"
-    )
+    strength = _relative(strength - 0.8 * strength.amin((2, 3), keepdim=True))
+    strength = F.interpolate(strength, gradient.shape[-1] // CELL, mode="bilinear")
     weights = []
     for block in BLOCKS:
         sizes = _detail_sizes(gradient.mean(1, keepdim=True), block)
         cells = F.avg_pool2d(sizes.square().mean(1, keepdim=True), CELL // block).sqrt()
-        smooth = F.avg_pool2d(cells / (cells.mean() + 1e-20), 3, 1, 1, count_include_pad=False)
+        smooth = F.avg_pool2d(_relative(cells), 3, 1, 1, count_include_pad=False)
         weight = (strength + 0.05) ** STRENGTH_POWER * (smooth + 0.02) ** GRADIENT_POWER
         weights.append(F.interpolate(weight, sizes.shape[2:], mode="bilinear"))
     return weights

@@ -2,64 +2,76 @@
 
 import time
 from pathlib import Path
+from statistics import fmean
 from typing import Protocol
 
-import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor, nn
 
 from foveate import files
+from foveate.errors import ModelError
+from foveate_training.hardware import ON_GPU, replayed
 from foveate_training.optimiser import Optimiser
 
 CHECKPOINT_SECONDS = 60.0
+STRIDE = 8 if ON_GPU else 1
+"""Steps between looks at the loss, each of which leaves a GPU idle."""
 
 
 class Lesson(Protocol):
-    decay: float
+    optimiser: Optimiser
 
     @property
     def network(self) -> nn.Module: ...
 
     def loss(self) -> Tensor:
-        """The loss on a fresh batch."""
+        """The loss on a fresh batch, within the rules of `hardware.replayed`."""
 
 
-def run_stage(
-    lesson: Lesson, minutes: float, rate: float, checkpoint: Path, random: np.random.Generator
-) -> int:
+def run_stage(lesson: Lesson, minutes: float, rate: float, checkpoint: Path) -> int:
     """Train, going on from the checkpoint if there is one, and give the steps taken in all."""
-    optimiser = Optimiser(lesson.network, lesson.decay)
+    network, optimiser = lesson.network, lesson.optimiser
     steps, spent, total = 0, 0.0, 60 * minutes
     if checkpoint.exists():
         state = torch.load(checkpoint, "cpu", weights_only=True)
-        lesson.network.load_state_dict(state["network"])
-        optimiser.load_state_dict(state["optimiser"])
-        steps, spent, random.bit_generator.state = state["steps"], state["spent"], state["random"]
-
-    def save() -> None:
-        state = {"network": lesson.network.state_dict(), "optimiser": optimiser.state_dict()}
-        with files.replacing(checkpoint) as draft:
-            torch.save(
-                state | {"steps": steps, "spent": spent, "random": random.bit_generator.state},
-                draft,
-            )
-
+        network.load_state_dict(state["network"])
+        steps, spent = state["steps"], state["spent"]
+        if spent < total:
+            optimiser.load_state_dict(state["optimiser"])
+            torch.manual_seed(torch.initial_seed() + steps)  # not the same batches again
     if spent >= total:
         return steps
+
+    def learn() -> Tensor:
+        optimiser.step(loss := lesson.loss())
+        return loss.detach()
+
+    def save() -> None:
+        state = {"network": network.state_dict(), "steps": steps, "spent": spent}
+        with files.replacing(checkpoint) as draft:
+            torch.save(
+                state | ({"optimiser": optimiser.state_dict()} if spent < total else {}), draft
+            )
+
+    step = replayed(learn)
     began, losses = time.monotonic() - spent, []
     interval = min(CHECKPOINT_SECONDS, total / 4)
     with Progress(console=Console(stderr=True)) as bar:
         task = bar.add_task(checkpoint.stem, total=total)
         while spent < total:
-            optimiser.step(loss := lesson.loss(), rate * _schedule(spent / total))
+            optimiser.rate.fill_(rate * _schedule(spent / total))
+            for _ in range(STRIDE):
+                loss = step()
+            if not loss.isfinite():
+                raise ModelError(f"the loss is {loss.item()} at step {steps}; try a lower --rate")
             losses.append(loss.item())
-            steps, before, spent = steps + 1, spent, time.monotonic() - began
+            steps, before, spent = steps + STRIDE, spent, time.monotonic() - began
             bar.update(task, completed=spent)
             if spent // interval > before // interval or spent >= total:
                 save()
-                bar.console.print(f"{checkpoint.stem}: step {steps}, loss {np.mean(losses):.4f}")
+                bar.console.print(f"{checkpoint.stem}: step {steps}, loss {fmean(losses):.4f}")
                 losses.clear()
     return steps
 

@@ -2,10 +2,8 @@
 
 import shutil
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 
 import foveate_weights
@@ -16,10 +14,8 @@ from foveate.evaluation.labels import Example
 from foveate.evaluation.report import BASELINE, summarise
 from foveate.evaluation.sweep import gather
 from foveate.evaluation.trials import FrontEnd, Rig
-from foveate.observer import policies
-from foveate.observer.models import OnnxPolicy
 from foveate_training.cards import Run, Scores, write_card
-from foveate_training.classroom import Classroom
+from foveate_training.classroom import Classroom, look
 from foveate_training.export import export
 from foveate_training.hardware import PRECISION, place
 from foveate_training.networks import Network, PolicyNet, ReconstructorNet
@@ -47,26 +43,22 @@ def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> 
     runs = {network: load_weights(network, start) if start else [] for network in networks}
     _check_free(output, recipe)
     photos = Photos(recipe.photos, recipe.size, recipe.limit, skip)
-    room = Classroom(
-        photos,
-        [Teacher(name, recipe.stages) for name in recipe.teacher],
-        np.random.default_rng(recipe.seed),
-    )
+    room = Classroom(photos, [Teacher(name, recipe.stages) for name in recipe.teacher])
     files.write((checkpoints := output / "checkpoints") / "command.txt", _marker(recipe))
 
     def stage(name: str, lesson: Lesson, minutes: float) -> int:
-        return run_stage(lesson, minutes, recipe.peak_rate, checkpoints / f"{name}.pt", room.random)
+        return run_stage(lesson, minutes, recipe.peak_rate, checkpoints / f"{name}.pt")
 
-    def picture_stage(name: str, guide: policies.Policy, minutes: float) -> int:
-        lesson = ReconstructorLesson(reconstructor, room, partial(room.look, policy=guide))
+    def picture_stage(name: str, minutes: float) -> int:
+        lesson = ReconstructorLesson(reconstructor, room, lambda scenes: look(scenes, policy)[-1])
         return stage(name, lesson, minutes)
 
     early = WARM_UP * recipe.minutes if recipe.from_scratch else 0
-    picture_steps = picture_stage("warm-up", policies.edges, early)
+    picture_steps = picture_stage("warm-up", early)
     policy_steps = stage("policy", PolicyLesson(policy, room, reconstructor), recipe.policy_minutes)
-    guide = OnnxPolicy(export(policy, output))
-    picture_steps += picture_stage("reconstructor", guide, recipe.minutes - early)
-    export(reconstructor, output)
+    picture_steps += picture_stage("reconstructor", recipe.minutes - early)
+    for network in networks:
+        export(network, output)
 
     scores = _score(photos, recipe, start, output)
     for network, steps in zip(networks, (policy_steps, picture_steps), strict=True):

@@ -1,0 +1,170 @@
+"""The `default` loop for a whole batch of scenes at once, in torch and with fixed shapes.
+
+It gives the canvas that the product's camera and observer give, and a test holds it to that. A
+block's quarters are laid out as N×C×rows×2×columns×2.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from foveate.camera.camera import SHAKE_ERROR
+from foveate.camera.patterns import BLOCKS, CELL
+from foveate.observer.canvas import AMPLIFICATION, DETAIL_VARIANCE, DIAGONAL, ROUNDING_VARIANCE
+from foveate.observer.details import MOST_NOISE
+from foveate.observer.foveated import ASKS, FIRST_LOOKS
+from foveate_training.hardware import DEVICE, fused
+
+BatchPolicy: TypeAlias = Callable[[Tensor, Tensor], Sequence[Tensor]]
+"""From canvases at bin 2 and their depth, the worth of every detail, as `PolicyNet` gives it."""
+
+_ACROSS = torch.tensor([1.0, -1.0], device=DEVICE)
+_DOWN = _ACROSS.view(2, 1, 1)
+_READ_QUARTERS = (_ACROSS + _DOWN > -2).float()
+
+
+class Cameras(NamedTuple):
+    """For each scene, as N×1×1×1: the samples that may be read, the read noise and the shake."""
+
+    allowance: Tensor
+    noise: Tensor
+    shake: Tensor
+
+
+class Canvases(NamedTuple):
+    """N×3 planes of mean colours on some grid, and their N×4 planes of depth at bin 2."""
+
+    means: Tensor
+    depth: Tensor
+
+    def at(self, side: int) -> Tensor:
+        return _grown(self.means, 2 * self.depth.shape[2] // (side * self.means.shape[2]))
+
+
+@torch.no_grad()
+def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canvases]:
+    """The canvases before each block size is split, and at the end."""
+    count, _, height, width = scenes.shape
+    noise = torch.hypot(cameras.noise, SHAKE_ERROR * cameras.shake)
+    direct = noise > MOST_NOISE
+    cells = height * width // CELL**2
+    # How many block sizes the first look has split already.
+    first = sum(
+        (cells * (CELL // side) ** 2 <= share * cameras.allowance for side, share in FIRST_LOOKS),
+        torch.zeros_like(noise),
+    )
+    left = cameras.allowance - cells * 4**first
+    depth = F.pad(noise.round(), (0, 0, 0, 0, 3, 0)).expand(count, 4, height // 2, width // 2)
+    moments = [Canvases(_sampled(F.avg_pool2d(scenes, CELL), cameras.noise), depth)]
+    worth: Sequence[Tensor] = ()
+    for level, block in enumerate(BLOCKS):
+        canvas = moments[-1]
+        fresh = policy(canvas.at(2), canvas.depth)
+        asks = level - first < ASKS
+        worth = [torch.where(asks, *pair) for pair in zip(fresh, worth or fresh, strict=True)]
+        whole = level < first
+        splittable = canvas.depth[:, DIAGONAL, None, :: block // 2, :: block // 2] == level
+        ranks = _ranks(worth[level:], splittable & ~whole, direct)
+        chosen = _best(ranks, torch.where(direct, left // 2, left))
+        left = left - chosen.sum((1, 2, 3), keepdim=True) * (1 + direct)
+        quarters = F.avg_pool2d(_shaken(scenes, cameras.shake * ~whole), block // 2)
+        mean_variance = (ROUNDING_VARIANCE + noise**2) * AMPLIFICATION ** (level - first).relu()
+        chosen = chosen | whole
+        means = _split(
+            canvas.means, quarters, chosen, direct | whole, cameras.noise, noise, mean_variance
+        )
+        known = _grown((chosen | chosen[:, DIAGONAL, None]).float(), block // 2)
+        moments.append(Canvases(means, canvas.depth + F.pad(known, (0, 0, 0, 0, 0, 1))))
+    return moments
+
+
+def _grown(planes: Tensor, times: int) -> Tensor:
+    return planes if times == 1 else F.interpolate(planes, scale_factor=float(times))
+
+
+def _sampled(levels: Tensor, noise: Tensor) -> Tensor:
+    return (levels + noise * torch.randn_like(levels)).round().clamp(0, 255)
+
+
+def _shaken(scenes: Tensor, shake: Tensor) -> Tensor:
+    for axis, shape in ((2, (-1, 1)), (3, (-1,))):
+        moves = (torch.rand_like(shake) * (2 * shake + 1)).floor() - shake
+        places = torch.arange(side := scenes.shape[axis], device=DEVICE).view(shape) + moves.long()
+        scenes = scenes.gather(axis, places.clamp(0, side - 1).expand_as(scenes))
+    return scenes
+
+
+def _ranks(worth: Sequence[Tensor], splittable: Tensor, direct: Tensor) -> list[Tensor]:
+    """The details of this block size and the finer ones, none above one that it needs."""
+    ceiling, levels = torch.where(splittable, torch.inf, -torch.inf), []
+    for each in worth:
+        across, down, diagonal = each.split(1, 1)  # type: ignore[no-untyped-call]
+        across, down = across.maximum(diagonal), down.maximum(diagonal)
+        weaker = across < down
+        ranks = (
+            across.masked_fill(direct & weaker, -torch.inf),
+            down.masked_fill(direct & ~weaker, -torch.inf),
+            torch.where(direct, across.minimum(down), diagonal),
+        )
+        levels.append(torch.cat(ranks, 1).minimum(ceiling))
+        ceiling = _grown(levels[-1][:, DIAGONAL, None], 2)
+    return levels
+
+
+def _best(ranks: Sequence[Tensor], count: Tensor) -> Tensor:
+    """Which details of the first block size are among the best `count`. Ties go to the earlier."""
+    flat = torch.cat([each.flatten(1) for each in ranks], 1)
+    ordered, order = flat.sort(dim=1, descending=True, stable=True)
+    places = torch.arange(flat.shape[1], device=DEVICE)
+    bought = (places < count.view(-1, 1)) & (ordered > -torch.inf)
+    chosen = torch.zeros_like(bought).scatter(1, order, bought)
+    return chosen[:, : ranks[0][0].numel()].reshape(ranks[0].shape)
+
+
+@fused
+def _split(
+    means: Tensor,
+    true: Tensor,
+    chosen: Tensor,
+    direct: Tensor,
+    read_noise: Tensor,
+    noise: Tensor,
+    mean_variance: Tensor,
+) -> Tensor:
+    """The means of each block's quarters once its chosen details are read.
+
+    These are the canvas's Kalman updates for its patterns, in closed form.
+    """
+    count, _, rows, columns = means.shape
+    means, direct, read_noise, noise, mean_variance, chosen = (
+        each[:, :, :, None, :, None]
+        for each in (means, direct, read_noise, noise, mean_variance, chosen)
+    )
+    across, down, diagonal = chosen.split(1, 1)  # type: ignore[no-untyped-call]
+    true = true.reshape(count, 3, rows, 2, columns, 2)
+    quarters, sides, layers = (
+        _sampled(each, read_noise)
+        for each in (true, true.mean(3, keepdim=True), true.mean(5, keepdim=True))
+    )
+    variance, detail = ROUNDING_VARIANCE + noise**2, DETAIL_VARIANCE / 4
+
+    total = mean_variance + detail + variance
+    by_left = across * (sides[..., :1] - means) / total
+    by_top = down * (layers[:, :, :, :1] - means - mean_variance * by_left) / total
+    halves = by_left * (mean_variance + detail * _ACROSS) + by_top * (
+        mean_variance + detail * _DOWN
+    )
+
+    surprise = (quarters - means) * _READ_QUARTERS
+    shared = (
+        surprise.sum((3, 5), keepdim=True) * (mean_variance - detail) / (total + 2 * mean_variance)
+    )
+    trust = DETAIL_VARIANCE / (DETAIL_VARIANCE + variance)
+    three = shared + trust * (surprise - shared) * _READ_QUARTERS
+
+    derived = means + torch.where(diagonal, three, halves)
+    read = quarters.where(diagonal, sides.where(across, layers.where(down, means)))
+    return torch.where(direct, read, derived).reshape(count, 3, 2 * rows, 2 * columns)
