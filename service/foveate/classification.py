@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.episode import Result, reconstruct
+from foveate.camera.camera import Camera
+from foveate.episode import Result
 from foveate.errors import ModelError, OptionError
 from foveate.images import ImageSource, read_scene
 from foveate.inference.failures import ClassifierError
 from foveate.observer.models import ModelSource
+from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
+from foveate.stopping import Inquiry
 
 if TYPE_CHECKING:
     from foveate.evaluation.classifiers import Classifier, ClassifierSource
@@ -43,6 +46,7 @@ def classify(
     seed: int = 0,
     *,
     top: int = TOP,
+    early_stop: bool = False,
     models: ModelSource = None,
     policy: Policy | None = None,
     noise: float = 0.0,
@@ -50,18 +54,22 @@ def classify(
 ) -> Classification:
     """Frame an image as the classifier would, read `budget` of that, and label the reconstruction.
 
-    A classifier given by name is loaded on every call; `load_classifier` loads it once.
+    With `early_stop`, reading ends once the classifier has given the same label twice in a row,
+    with a confidence above 0.5. A classifier given by name is loaded on every call;
+    `load_classifier` loads it once.
     """
     from foveate.evaluation.classifiers import load_classifier  # too slow for `import foveate`
 
     if top < 1:
         raise OptionError(f"top must be 1 or more, got {top}")
     judge = load_classifier(classifier)
-    scene = judge.frame(read_scene(image))
-    result = reconstruct(
-        scene, budget, preset, seed, models=models, policy=policy, noise=noise, shake=shake
-    )
-    return Classification(result.image, result.glimpses, top_labels(judge, result.image, top))
+    camera = Camera(judge.frame(read_scene(image)), noise, shake, seed)
+    observer = Observer(camera.height, camera.width, budget, preset, seed, models, policy)
+    inquiry = Inquiry(camera, observer, early_stop)
+    while (picture := inquiry.next_picture()) is not None:
+        labels = top_labels(judge, picture, top)
+        inquiry.hear(labels[0].index, labels[0].confidence)
+    return Classification(inquiry.result.image, inquiry.result.glimpses, labels)
 
 
 def top_labels(classifier: "Classifier", picture: Picture, top: int) -> tuple[Label, ...]:

@@ -25,7 +25,7 @@ class Inquiry:
     """The latest picture, and every glimpse so far."""
 
     def __init__(self, camera: Readable, observer: Observer, early_stop: bool = True) -> None:
-        self._camera, self._observer = camera, observer
+        self._camera, self._observer, self.early_stop = camera, observer, early_stop
         self._steps: Iterator[Iterable[Readout]] = (
             observer.steps() if early_stop else iter([iter(observer.next_readout, None)])
         )

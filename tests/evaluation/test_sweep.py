@@ -8,7 +8,7 @@ import timm
 import torch
 from PIL import Image
 
-from foveate import FoveateError
+from foveate import FoveateError, classify
 from foveate.evaluation import Classifier, evaluate, load_classifier
 from tests.programs import foveate
 
@@ -44,6 +44,29 @@ def test_a_report_shows_what_each_budget_costs_beside_the_baseline(stripes):
     assert json.loads(report.to_json(), parse_constant=pytest.fail)["images"] == 12
 
 
+def test_early_stop_classifies_only_what_still_runs_and_equals_classify(stripes):
+    batches = []
+
+    def sure_of_rows(pictures):
+        batches.append(len(pictures))
+        down, across = (pictures.mean(axis).var((1, 2)) for axis in (2, 1))
+        return np.where((down > across)[:, None], [0.8, 0.1, 0.1], [0.3, 0.4, 0.3])
+
+    judge = Classifier(sure_of_rows, size=64)
+    report = evaluate(stripes, judge, [0.3], early_stop=True, limit=8)
+
+    assert batches[:6] == [8, 8, 8, 4, 4, 8]  # the originals, four steps, the baseline
+    easy, hard = (classify(stripes / f"{n}/{n}.png", judge, 0.3, early_stop=True) for n in (0, 1))
+    assert easy.share < hard.share
+    assert report.row("default", 0.3).share == pytest.approx((easy.share + hard.share) / 2)
+    assert {row.preset for row in report.rows if row.early_stop} == {"default"}
+
+
+def test_the_baseline_is_measured_both_ways_when_it_is_asked_to_stop_early(stripes):
+    report = evaluate(stripes, Classifier(sharp_stripes, size=64), 0.3, "uniform", early_stop=True)
+    assert report.row("uniform", 0.3).glimpses == 1 < report.row("uniform", 0.3, True).glimpses
+
+
 def test_without_labels_the_original_answer_is_the_truth(stripes):
     report = evaluate(
         stripes / "1", lambda pictures: np.full(len(pictures), 7), presets=["uniform"], limit=3
@@ -69,14 +92,17 @@ def test_the_command_takes_an_onnx_file_and_writes_a_table_json_and_a_plot(strip
     onnx.save(onnx.parser.parse_model(STRIPE_MODEL), tmp_path / "model.onnx")
     (stripes / "0" / "broken.png").write_bytes(b"?")
 
-    arguments = "--classifier model.onnx --budgets 0.1,0.5 -o report.json --plot plot.png"
+    arguments = (
+        "--classifier model.onnx --budgets 0.1,0.5 -o report.json --plot plot.png --early-stop"
+    )
     done = foveate("evaluate", stripes, *arguments.split(), cwd=tmp_path)
 
     rows = json.loads((tmp_path / "report.json").read_text())["rows"]
-    assert {(row["preset"], row["budget"]): row["top1"]["value"] for row in rows}[
-        "default", 0.5
-    ] == 1
-    assert all(word in done.stdout for word in ("12 images", "uniform", "pixel saving"))
+    (ours,) = (row for row in rows if (row["preset"], row["budget"]) == ("default", 0.5))
+    assert (ours["top1"]["value"], ours["early_stop"]) == (1, True)
+    assert all(
+        word in done.stdout for word in ("12 images", "early stop", "uniform", "pixel saving")
+    )
     assert (done.returncode, "broken.png: not an image" in done.stderr) == (1, True)
     with Image.open(tmp_path / "plot.png") as plot:
         assert plot.width > 500

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from dataclasses import asdict, replace
@@ -9,6 +10,7 @@ import pytest
 import foveate
 from foveate.evaluation import load_classifier
 from foveate.images.writer import encode
+from foveate_client import AsyncClient, Client, ServiceError
 from tests.integrations import networks
 from tests.programs import free_port, running_server
 
@@ -25,7 +27,10 @@ def scores(data, datatype="FP32"):
 
 @pytest.fixture(scope="module")
 def remote():
-    """A server of the protocol's JSON form alone. It gives its `answer`, or with None stalls."""
+    """A server of the protocol's JSON form alone. It gives its `answer`, or with None stalls.
+
+    A list of answers is given one by one.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -33,7 +38,8 @@ def remote():
 
         def do_POST(self):
             fake.asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            return self.reply(*fake.answer) if fake.answer else over.wait()
+            answer = fake.answer.pop(0) if isinstance(fake.answer, list) else fake.answer
+            return self.reply(*answer) if answer else over.wait()
 
         def reply(self, status, document):
             self.send_response(status)
@@ -110,6 +116,33 @@ def test_a_failing_classifier_is_named(chained, remote, png, answer, status, cau
     reply = chained.http.post("/v1/classify", content=png)
     assert reply.status_code == status
     assert cause in reply.json()["detail"]
+
+
+def test_early_stop_is_the_librarys_through_both_clients_and_only_when_asked(chained, remote, png):
+    async def asynchronously():
+        async with AsyncClient(chained.url) as client:
+            return await client.classify(png, 0.3, early_stop=True)
+
+    remote.answer = 200, scores([0.25, 0.75, 0])
+    local = foveate.classify(png, remote.address, 0.3, early_stop=True)
+    with Client(chained.url) as client:
+        whole, before = client.classify(png, 0.3), client.bandwidth().total.pixels_read
+        early = client.classify(png, 0.3, early_stop=True)
+        counted = client.bandwidth().total.pixels_read - before
+
+    assert early == asyncio.run(asynchronously())
+    assert (early.labels, early.glimpses) == (local.labels, len(local.glimpses))
+    assert early.pixels_read == counted == local.pixels_read < whole.pixels_read
+    assert whole.pixels_read == foveate.reconstruct(local.image, 0.3).pixels_read
+
+
+def test_a_classifier_that_fails_at_a_later_step_fails_the_request(chained, remote, png):
+    remote.answer = [(200, scores([0.25, 0.75, 0])), (500, {"error": "out of memory"})]
+    with Client(chained.url) as client:
+        before = client.bandwidth().total.pixels_read
+        with pytest.raises(ServiceError, match=r"out of memory.*502"):
+            client.classify(png, early_stop=True)
+        assert client.bandwidth().total.pixels_read == before
 
 
 def test_a_server_starts_while_its_classifier_is_down_and_keeps_its_address_secret(png):

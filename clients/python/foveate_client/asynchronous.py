@@ -12,11 +12,13 @@ from websockets.exceptions import ConnectionClosed
 
 from foveate import Fovea, Glimpse, Result
 from foveate.arrays import Picture
+from foveate.classification import TOP
 from foveate.episode import Readable
 from foveate.images import ImageSource
 from foveate.protocol import replies, wire
 from foveate.protocol.requests import Request, View
 from foveate.protocol.usage import Bandwidth
+from foveate.protocol.verdict import Verdict
 from foveate.targeting.sightings import Tracked
 from foveate_client import rest
 from foveate_client.conversation import Conversation, Exchange, SessionState, Source
@@ -64,6 +66,20 @@ class AsyncClient:
         """The same, but only the samples that the server asks for leave the camera."""
         async with self.session(camera, budget, preset, seed) as session:
             return await session.run()
+
+    async def classify(
+        self,
+        image: ImageSource,
+        budget: float | None = None,
+        preset: str = "default",
+        seed: int = 0,
+        *,
+        top: int = TOP,
+        early_stop: bool = False,
+    ) -> Verdict:
+        """`foveate.classify`, with the server's classifier."""
+        call = await asyncio.to_thread(rest.classify, image, budget, preset, seed, top, early_stop)
+        return await self._call(call)
 
     async def glimpse(
         self, image: ImageSource, fovea: Fovea, preset: str = "default", size: int | None = None

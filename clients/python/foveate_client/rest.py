@@ -15,6 +15,7 @@ from foveate.errors import ImageError
 from foveate.images import ImageSource, read_scene
 from foveate.images.writer import encode
 from foveate.protocol.usage import Bandwidth
+from foveate.protocol.verdict import Verdict
 from foveate_client.endpoint import refused
 
 T = TypeVar("T")
@@ -49,6 +50,18 @@ def reconstruct(
 ) -> Call[Result]:
     query: Query = {"budget": budget, "preset": preset, "seed": seed, "size": size}
     return Call("/v1/reconstruct", query, _result, as_file(image))
+
+
+def classify(
+    image: ImageSource, budget: float | None, preset: str, seed: int, top: int, early_stop: bool
+) -> Call[Verdict]:
+    query: Query = {"budget": budget, "preset": preset, "seed": seed, "top": top}
+    return Call(
+        "/v1/classify",
+        {**query, "early_stop": early_stop},
+        Verdict.model_validate_json,
+        as_file(image),
+    )
 
 
 def glimpse(image: ImageSource, fovea: Fovea, preset: str, size: int | None) -> Call[Glimpse]:

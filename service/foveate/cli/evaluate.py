@@ -40,6 +40,10 @@ def evaluate(
             "--presets", "--preset", help="Presets, between commas. uniform is always measured."
         ),
     ] = ["default"],  # noqa: B006
+    early_stop: Annotated[
+        bool,
+        Option("--early-stop", help="Stop at the same label twice, with a confidence above 0.5."),
+    ] = False,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Also write the JSON here.")
     ] = None,
@@ -103,6 +107,7 @@ def evaluate(
         replace(judge, classes=read_class_names(classes)) if classes else judge,
         shares,
         _split(presets),
+        early_stop=early_stop,
         seed=seed,
         models=as_models(models, provider).checked(),
         policy=own_policy,
@@ -115,7 +120,7 @@ def evaluate(
     if as_json:
         typer.echo(report.to_json())
     else:
-        Console(width=max(Console().width, 90)).print(report.table())
+        Console(width=max(Console().width, 110)).print(report.table())
     if output:
         files.write(output, report.to_json())
     if plot:

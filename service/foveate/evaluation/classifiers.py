@@ -66,11 +66,14 @@ class Classifier:
         return top_classes(self.scores(pictures))
 
     def chances(self, picture: Picture) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The classes that it weighs for one picture, in order, and their probabilities.
+        """The classes that it weighs for one picture, in order, and their probabilities."""
+        return self.weigh(self.scores(picture[None])[0])
+
+    def weigh(self, scores: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The same, from one picture's scores.
 
         Scores that are not probabilities already are taken as logits. A bare class is certain.
         """
-        scores = self.scores(picture[None])[0]
         if scores.ndim == 0 and scores >= 0:
             return np.array([scores], np.intp), np.ones(1)
         if scores.ndim == 0 or not np.isfinite(scores.max()):

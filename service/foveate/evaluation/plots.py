@@ -17,7 +17,7 @@ def accuracy_figure(reports: Sequence["Report"]) -> Figure:
     for axes, report in zip(
         figure.subplots(1, len(reports), squeeze=False)[0], reports, strict=True
     ):
-        for preset, rows in groupby(report.rows, lambda row: row.preset):
+        for preset, rows in groupby(report.rows, lambda row: row.name):
             points = [
                 (row.share, row.top1.value, row.top1.low, row.top1.high) for row in rows if row.top1
             ]

@@ -34,6 +34,11 @@ class Row:
     psnr: float | None
     ssim: float | None
     pixel_saving: Estimate | None
+    early_stop: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.preset}, early stop" if self.early_stop else self.preset
 
 
 @dataclass(frozen=True)
@@ -50,23 +55,27 @@ class Report:
     def measure(self) -> str:
         return "top-1" if self.labelled else "agreement"
 
-    def row(self, preset: str, budget: float = 1.0) -> Row:
-        return {(row.preset, row.budget): row for row in self.rows}[preset, budget]
+    def row(self, preset: str, budget: float = 1.0, early_stop: bool | None = None) -> Row:
+        """Only the baseline can be there both ways; by default it is without early stop."""
+        rows = (row for row in self.rows if early_stop in (None, row.early_stop))
+        return {(row.preset, row.budget): row for row in rows}[preset, budget]
 
     def to_json(self) -> str:
         return json.dumps({"version": 1, **asdict(self)}, indent=2)
 
     def table(self) -> Table:
         table = Table(
-            *("preset", "pixels", f"{self.measure} %", "kept %", "PSNR", "SSIM", "pixel saving"),
+            *("preset", "pixels", "glimpses", f"{self.measure} %", "kept %"),
+            *("PSNR", "SSIM", "pixel saving"),
             title=Text(f"{self.classifier} on {self.images} images, with 95% intervals"),
             box=None,
             pad_edge=False,
         )
         for row in self.rows:
             table.add_row(
-                row.preset,
+                row.name,
                 f"{row.share:.1%}",
+                f"{row.glimpses:.1f}",
                 interval(row.top1, 100),
                 interval(row.kept, 100),
                 "" if row.psnr is None else f"{row.psnr:.1f}",
@@ -93,11 +102,10 @@ def summarise(trials: Mapping[FrontEnd | None, Sequence[Trial]], seed: int = 0) 
     hits = [np.array([trial.hit for trial in series]) for series in trials.values()]
     top1 = dict(zip(trials, resampled(hits, seed), strict=True))
     share = {key: fmean(trial.share for trial in series) for key, series in trials.items()}
-    rival = [(share[key], top1[key]) for key in trials if key is None or key.preset == BASELINE]
+    rival = [(share[key], top1[key]) for key in trials if _is_rival(key)]
 
     def row(key: FrontEnd | None) -> Row:
         series = trials[key]
-        ours = key is not None and key.preset != BASELINE
         return Row(
             key.preset if key else ORIGINAL,
             key.budget if key else 1.0,
@@ -107,10 +115,15 @@ def summarise(trials: Mapping[FrontEnd | None, Sequence[Trial]], seed: int = 0) 
             estimate(ratio(top1[key], top1[None])),
             _finite(psnr(fmean(trial.mse for trial in series))),
             _finite(fmean(trial.ssim for trial in series)),
-            estimate(pixel_saving(share[key], top1[key], rival)) if ours else None,
+            None if _is_rival(key) else estimate(pixel_saving(share[key], top1[key], rival)),
+            key.early_stop if key else False,
         )
 
     return [row(key) for key in trials]
+
+
+def _is_rival(key: FrontEnd | None) -> bool:
+    return key is None or (key.preset == BASELINE and not key.early_stop)
 
 
 def _finite(figure: float) -> float | None:

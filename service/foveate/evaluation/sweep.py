@@ -36,6 +36,7 @@ def evaluate(
     budgets: Sequence[float] = (0.1,),
     presets: Sequence[str] = ("default",),
     *,
+    early_stop: bool = False,
     seed: int = 0,
     models: ModelSource = None,
     policy: Policy | None = None,
@@ -49,8 +50,10 @@ def evaluate(
 
     The evenly binned camera is always measured too. `limit` takes so many images, spread evenly
     over the folder. Without labels, or with `unlabelled`, top-1 is agreement with the original.
+    With `early_stop` each budget is the most that an image may take; the baseline keeps to
+    fixed ones.
     """
-    front_ends = _front_ends(budgets, presets)
+    front_ends = _front_ends(budgets, presets, early_stop)
     rig = Rig(check_seed(seed), models, policy, noise, shake)
     if limit is not None and limit < 1:
         raise OptionError(f"limit must be 1 or more, got {limit}")
@@ -85,7 +88,9 @@ def gather(
     return Trials(dict(trials), failures)
 
 
-def _front_ends(budgets: Sequence[float], presets: Sequence[str]) -> list[FrontEnd]:
+def _front_ends(
+    budgets: Sequence[float], presets: Sequence[str], early_stop: bool
+) -> list[FrontEnd]:
     budgets, presets = np.ravel(budgets).tolist(), np.ravel(presets).tolist()
     if not (budgets and presets):
         raise OptionError("expected at least one budget and one preset")
@@ -93,7 +98,11 @@ def _front_ends(budgets: Sequence[float], presets: Sequence[str]) -> list[FrontE
         find_preset(preset)
     asked = sorted(set(map(check_budget, budgets)))
     ours = [
-        FrontEnd(p, budget) for p in dict.fromkeys(presets) if p != BASELINE for budget in asked
+        FrontEnd(preset, budget, early_stop)
+        for preset in dict.fromkeys(presets)
+        if early_stop or preset != BASELINE
+        for budget in asked
     ]
-    extra = [budget for budget in BASELINE_BUDGETS if ours and budget >= asked[0] / 2]
+    least = asked[0] / (4 if early_stop else 2)
+    extra = [budget for budget in BASELINE_BUDGETS if ours and budget >= least]
     return ours + [FrontEnd(BASELINE, budget) for budget in sorted({*asked, *extra})]

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from foveate.episode import reconstruct
+from foveate.arrays import Picture
+from foveate.camera.camera import Camera
 from foveate.errors import FoveateError, LabelError
 from foveate.evaluation.classifiers import Classifier, top_classes
 from foveate.evaluation.fidelity import mse, ssim
 from foveate.evaluation.labels import Example
 from foveate.images import read_scene
 from foveate.observer.models import ModelSource
+from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
+from foveate.stopping import Inquiry
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Rig:
 class FrontEnd:
     preset: str
     budget: float
+    early_stop: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,23 +84,43 @@ def run_trials(
         None: [Trial(bool(hit)) for hit in answers == truth]
     }
     for front_end in front_ends:
-        # Each image has a seed of its own, or all would share one draw of noise and shake.
-        results = [
-            reconstruct(
-                scene,
-                front_end.budget,
-                front_end.preset,
-                rig.seed + zlib.crc32(scene.tobytes()),
-                models=rig.models,
-                policy=rig.policy,
-                noise=rig.noise,
-                shake=rig.shake,
-            )
-            for scene in scenes
-        ]
-        hits = classifier.answers(np.stack([result.image for result in results])) == truth
+        inquiries = [_inquiry(scene, front_end, rig) for scene in scenes]
+        hits = inquire(inquiries, classifier) == truth
+        results = (inquiry.result for inquiry in inquiries)
         trials[front_end] = [
             Trial(bool(hit), r.share, len(r.glimpses), mse(r.image, scene), ssim(r.image, scene))
             for hit, r, scene in zip(hits, results, scenes, strict=True)
         ]
     return Trials(trials, failures)
+
+
+def inquire(inquiries: Sequence[Inquiry], classifier: Classifier) -> NDArray[np.intp]:
+    """Each inquiry's last answer. At each step, those that still run are one batch."""
+    answers = np.zeros(len(inquiries), np.intp)
+    while running := {
+        n: picture
+        for n, inquiry in enumerate(inquiries)
+        if (picture := inquiry.next_picture()) is not None
+    }:
+        scores = classifier.scores(np.stack(list(running.values())))
+        answers[list(running)] = top_classes(scores)
+        for n, own in zip(running, scores, strict=True):
+            if inquiries[n].early_stop:
+                inquiries[n].hear(answers[n], classifier.weigh(own)[1].max())
+    return answers
+
+
+def _inquiry(scene: Picture, front_end: FrontEnd, rig: Rig) -> Inquiry:
+    # Each image has a seed of its own, or all would share one draw of noise and shake.
+    seed = rig.seed + zlib.crc32(scene.tobytes())
+    camera = Camera(scene, rig.noise, rig.shake, seed)
+    observer = Observer(
+        camera.height,
+        camera.width,
+        front_end.budget,
+        front_end.preset,
+        seed,
+        rig.models,
+        rig.policy,
+    )
+    return Inquiry(camera, observer, front_end.early_stop)

@@ -3,26 +3,29 @@
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from foveate import episode
 from foveate.arrays import Picture
-from foveate.classification import Label
+from foveate.camera.camera import Camera
+from foveate.classification import TOP
 from foveate.ledger import Totals
-from foveate.server.queries import ClassifyQuery
+from foveate.observer.observer import Observer
+from foveate.protocol.requests import SceneOptions
+from foveate.protocol.verdict import Verdict
 from foveate.server.replies import usage_headers
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
+from foveate.stopping import Inquiry
 
 router = APIRouter(prefix="/v1")
 
 
-class ClassificationDocument(BaseModel):
-    classifier: str
-    labels: list[Label] = Field(description="The likeliest first.")
-    glimpses: int
-    pixels_read: int
-    share: float = Field(description="The pixels read ÷ those of the classifier's input.")
+class ClassifyQuery(SceneOptions):
+    size: None = Field(None, description="Not taken here: the classifier sets it.")
+    top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
+    early_stop: bool = Field(
+        False, description="Stop at the same label twice in a row, with a confidence above 0.5."
+    )
 
 
 @router.post(
@@ -39,25 +42,32 @@ async def classify(
     response: Response,
     service: TheService,
     query: Annotated[ClassifyQuery, Query()],
-) -> ClassificationDocument:
+) -> Verdict:
     """Frame the image for the server's classifier, read a share of that, and label the result."""
     if service.downstream is None:
         raise HTTPException(501, "this server has no classifier; start it with --classifier")
     classifier = await service.downstream.classifier()
 
-    def work(scene: Picture) -> episode.Result:
-        return episode.reconstruct(
-            classifier.frame(scene), query.budget, query.preset, query.seed, models=service.models
+    def begin(scene: Picture) -> tuple[Inquiry, Picture | None]:
+        camera = Camera(classifier.frame(scene))
+        observer = Observer(
+            camera.height, camera.width, query.budget, query.preset, query.seed, service.models
         )
+        inquiry = Inquiry(camera, observer, query.early_stop)
+        return inquiry, inquiry.next_picture()
 
-    result = await with_scene(request, service, None, work)
-    labels = await service.downstream.labels(result.image, query.top)
+    inquiry, picture = await with_scene(request, service, None, begin)
+    while picture is not None:  # no worker waits for the classifier
+        labels = await service.downstream.labels(picture, query.top)
+        inquiry.hear(labels[0].index, labels[0].confidence)
+        picture = await service.workers.run(inquiry.next_picture, classifier.size**2)
+    result = inquiry.result
     totals = Totals.of(result.glimpses)
     await service.workers.run(lambda: service.meter.add(totals))
     response.headers.update(usage_headers(totals))
-    return ClassificationDocument(
+    return Verdict(
         classifier=classifier.name,
-        labels=list(labels),
+        labels=labels,
         glimpses=len(result.glimpses),
         pixels_read=result.pixels_read,
         share=result.share,
