@@ -70,7 +70,7 @@ class EvenBins(Readout):
 def _bin_rows(image: NDArray[Any], bins: int) -> NDArray[np.float32]:
     """Area means down the first axis: each bin's rows, weighted by how much of them it holds."""
     if bins == len(image):
-        return image.astype(np.float32)
+        return image.astype(np.float32, copy=False)
     edges = np.linspace(0, len(image), bins + 1)
     rows = edges[:-1].astype(np.intp) + np.arange(math.ceil(len(image) / bins) + 1)[:, None]
     held = np.clip(edges[1:] - rows, 0, 1) - np.clip(edges[:-1] - rows, 0, 1)

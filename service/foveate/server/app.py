@@ -22,7 +22,7 @@ from foveate.server.meter import Meter
 from foveate.server.metrics import Timing
 from foveate.server.service import Service, require_key
 from foveate.server.settings import Settings
-from foveate.server.sockets import STOPPING, Socket
+from foveate.server.sockets import SERVICE, HttpSocket, StreamSocket
 
 
 def create_app(settings: Settings | None = None, meter: Meter | None = None) -> FastAPI:
@@ -34,7 +34,7 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        yield {STOPPING: service.stopping}
+        yield {SERVICE: service}
         service.close()
 
     app = FastAPI(
@@ -83,7 +83,8 @@ def serve(settings: Settings) -> None:
         host=settings.host,
         port=settings.port,
         access_log=False,
-        ws=Socket,
+        http=HttpSocket,
+        ws=StreamSocket,
         ws_max_size=settings.max_body,
         ws_per_message_deflate=False,  # it would cost more than the whole loop
         timeout_graceful_shutdown=settings.shutdown_timeout,

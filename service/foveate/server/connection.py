@@ -86,7 +86,9 @@ class Connection:
         if request.payload is None:
             weight = self._session.weigh(request)
         else:
-            weight = await service.workers.run(lambda: self._session.weigh(request))
+            weight = await service.workers.parse(
+                lambda: self._session.weigh(request), len(request.payload)
+            )
         with service.pixels.hold(weight.decoded), ExitStack() as room:
             if isinstance(request, Open):
                 room.enter_context(service.stream_pixels.hold(weight.kept))

@@ -10,6 +10,7 @@ from fastapi import WebSocket, WebSocketDisconnect
 from starlette.types import Message
 
 from foveate.protocol import replies, requests, wire
+from foveate.server.capacity import Capacity, Claim
 from foveate.server.problems import RETRY_AFTER
 from foveate.server.settings import Settings
 
@@ -33,17 +34,23 @@ def refusal(status: int, detail: str, fatal: bool) -> replies.Error:
 
 
 class Line:
-    """Listens one message ahead, so that a `stop` or a departure is noticed during a run."""
+    """Listens one message ahead, so that a `stop` or a departure is noticed during a run.
 
-    def __init__(self, socket: WebSocket, settings: Settings) -> None:
+    That message, and the one that is being answered, count towards `bytes_in_flight`.
+    """
+
+    def __init__(self, socket: WebSocket, settings: Settings, bytes_in_flight: Capacity) -> None:
         self._socket, self._settings = socket, settings
-        self._next = asyncio.create_task(socket.receive())
+        self._ahead, self._in_hand = Claim(bytes_in_flight), Claim(bytes_in_flight)
+        self._next = asyncio.create_task(self._listen())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._next.cancel()
+        self._ahead.set(0)
+        self._in_hand.set(0)
 
     @property
     def has_message(self) -> bool:
@@ -52,6 +59,7 @@ class Line:
     async def receive(self, unless: Iterable[asyncio.Future[bool]] = ()) -> requests.Request | None:
         """The next request, or None if one of `unless` is done first."""
         patience, limit = self._settings.idle_timeout, self._settings.max_body
+        self._in_hand.set(0)
         if not self._next.done():
             waits: list[asyncio.Future[Message] | asyncio.Future[bool]] = [self._next, *unless]
             done, _ = await asyncio.wait(waits, timeout=patience, return_when="FIRST_COMPLETED")
@@ -59,9 +67,10 @@ class Line:
                 raise Ending(1001, 408, f"the stream was idle for {patience:g} s")
             if not self._next.done():
                 return None
-        event = self._event()
-        self._next = asyncio.create_task(self._socket.receive())
-        frame: wire.Frame = event.get("bytes") or event.get("text") or ""
+        frame = _frame(self._event())
+        self._ahead.set(0)
+        self._in_hand.set(len(frame))
+        self._next = asyncio.create_task(self._listen())
         if len(frame) > limit:  # uvicorn refuses it as it arrives, but other hosts may not
             raise Ending(1009, 413, f"the message is too large: the limit is {limit:,} bytes")
         return requests.decode(frame)
@@ -88,6 +97,11 @@ class Line:
                 await self.send(summary)
             await self._send({"type": "websocket.close", "code": ending.code if ending else 1000})
 
+    async def _listen(self) -> Message:
+        event = await self._socket.receive()
+        self._ahead.set(len(_frame(event)))
+        return event
+
     def _event(self) -> Message:
         if (event := self._next.result())["type"] == "websocket.disconnect":
             raise GoneError
@@ -100,3 +114,7 @@ class Line:
         # It is a RuntimeError to send once the host has begun to close, as after a missed ping.
         except (TimeoutError, WebSocketDisconnect, RuntimeError) as error:
             raise GoneError from error
+
+
+def _frame(event: Message) -> wire.Frame:
+    return event.get("bytes") or event.get("text") or ""

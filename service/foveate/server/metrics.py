@@ -15,8 +15,8 @@ BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 
 
 
 class Metrics:
-    def __init__(self, meter: Meter, streams: Capacity) -> None:
-        self._meter, self._streams = meter, streams
+    def __init__(self, meter: Meter, capacities: dict[str, Capacity]) -> None:
+        self._meter, self._capacities = meter, capacities
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -46,7 +46,8 @@ class Metrics:
             ("scene_pixels", totals.scene_pixels, "All the pixels of those frames."),
         ):
             yield CounterMetricFamily(f"foveate_{name}", meaning, value)
-        yield GaugeMetricFamily("foveate_open_streams", "Streams now open.", self._streams.held)
+        for name, capacity in self._capacities.items():
+            yield GaugeMetricFamily(f"foveate_{name}", f"The {capacity.what}.", capacity.held)
 
 
 class Timing:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from foveate.camera.glimpse import Glimpse
 from foveate.episode import Result
+from foveate.errors import TooLargeError
 from foveate.images.writer import encode
 from foveate.ledger import Totals
 
@@ -19,6 +20,9 @@ _ENCODINGS = {"image/png": "png", "image/jpeg": "jpeg", "image/webp": "webp", NP
 # The first of each is the default.
 RESULT_TYPES = (*_ENCODINGS, JSON)
 GLIMPSE_TYPES = (JSON, NPY, BINARY)
+
+MAX_JSON_SAMPLES = 1_000_000
+"""As Python's lists, samples take thirty times their bytes."""
 
 
 class ResultDocument(BaseModel):
@@ -71,6 +75,11 @@ def result_reply(result: Result, kind: str) -> Response:
 
 def glimpse_reply(glimpse: Glimpse, kind: str) -> Response:
     if kind == JSON:
+        if len(glimpse.samples) > MAX_JSON_SAMPLES:
+            raise TooLargeError(
+                f"{len(glimpse.samples):,} samples are past the limit of {MAX_JSON_SAMPLES:,} "
+                f"for JSON; send 'Accept: {NPY}'"
+            )
         body = GlimpseDocument(
             height=glimpse.readout.height,
             width=glimpse.readout.width,

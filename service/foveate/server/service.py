@@ -29,7 +29,16 @@ class Service:
         self.stream_pixels = Capacity("pixels in open streams", settings.max_stream_pixels)
         self.downstream = Downstream(settings.classifier, settings) if settings.classifier else None
         self.meter = meter or Meter()
-        self.metrics = Metrics(self.meter, self.streams)
+        self.metrics = Metrics(
+            self.meter,
+            {
+                "jobs": self.jobs,
+                "bytes_in_flight": self.bytes,
+                "pixels_in_flight": self.pixels,
+                "open_streams": self.streams,
+                "stream_pixels": self.stream_pixels,
+            },
+        )
         self.stopping = asyncio.Event()
 
     def close(self) -> None:

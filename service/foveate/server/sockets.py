@@ -1,32 +1,119 @@
-"""uvicorn's WebSocket connection, with the endings that ASGI gives an application no say in."""
+"""uvicorn's connections, with the limits and endings that ASGI gives an application no say in."""
 
 import asyncio
+from typing import Any
 
+from uvicorn._types import ASGIReceiveEvent
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.exceptions import PayloadTooBig
+from websockets.protocol import State
 
-STOPPING = "foveate.stopping"
-"""The key, in the lifespan's state, of the event that tells streams to wind up."""
+from foveate.server.capacity import Claim
+from foveate.server.line import refusal
+from foveate.server.problems import BusyError
+from foveate.server.service import Service
+
+SERVICE = "foveate.service"
+"""The key of the service in the lifespan's state."""
+
+SMALL = 1 << 16
+"""So many bytes of a stream are never refused, so that a full server still hears `stop`."""
 
 
-class Socket(WebSocketsSansIOProtocol):
+class _Counted(asyncio.Protocol):
+    """A reply counts towards the bytes in flight for as long as its client is behind."""
+
+    app_state: dict[str, Any]
+    transport: asyncio.Transport
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._service: Service = self.app_state[SERVICE]
+        self._unread = Claim(self._service.bytes)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._unread.set(self.transport.get_write_buffer_size())
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._unread.set(0)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._unread.set(0)
+
+
+class HttpSocket(_Counted, HttpToolsProtocol):
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._watch(None)
+
+    def handle_websocket_upgrade(self) -> None:
+        self._watchdog.cancel()
+        self._unread.set(0)
+        super().handle_websocket_upgrade()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._watchdog.cancel()
+
+    def _watch(self, before: object) -> None:
+        """uvicorn waits for ever for a request's head, and for its reply to be read."""
+        now = self.cycle, (unread := self.transport.get_write_buffer_size())
+        at_work = self.cycle and not self.cycle.response_complete and not unread
+        if now == before and not at_work:
+            self.transport.abort()
+        else:
+            patience = self._service.settings.idle_timeout
+            self._watchdog = self.loop.call_later(patience, self._watch, now)
+
+
+class StreamSocket(_Counted, WebSocketsSansIOProtocol):
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._arriving = Claim(self._service.bytes)
+
+    def data_received(self, data: bytes) -> None:
+        """Count a message as it arrives, since the application sees none of it before its end."""
+        try:
+            if self.conn.eof_sent:  # the parser now discards all that it is given
+                self._arriving.set(0)
+            elif (length := self._arriving.amount + len(data)) <= SMALL:
+                self._arriving.set(length)
+            else:
+                self._arriving.grow(len(data))
+        except BusyError as error:
+            if self.conn.state is State.OPEN:
+                told = refusal(503, str(error), fatal=True)
+                self.conn.send_text(told.model_dump_json().encode())
+            self.conn.fail(1013, str(error))
+            self._hang_up(1013)
+        else:
+            super().data_received(data)
+
+    async def receive(self) -> ASGIReceiveEvent:
+        event = await super().receive()
+        if self.queue.empty():  # the line counts it from here on
+            self._arriving.set(0)
+        return event
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._arriving.set(0)
+
     def shutdown(self) -> None:
         """Let the stream finish its run and send its summary, rather than cut it off."""
-        self.app_state[STOPPING].set()
+        self._service.stopping.set()
         if self.close_sent:
             super().shutdown()
 
     def handle_parser_exception(self) -> None:
-        """Discard the rest of an oversized message: a reset could overtake the close code."""
         if not isinstance(self.conn.parser_exc, PayloadTooBig):
             super().handle_parser_exception()
         elif not self.close_sent:
-            self.queue.put_nowait({"type": "websocket.disconnect", "code": 1009})
-            self.transport.write(b"".join(self.conn.data_to_send()))
-            if self.transport.can_write_eof():
-                self.transport.write_eof()
-            self.close_sent = True
-            self.close_timer = self.loop.call_later(self.close_timeout, self.transport.abort)
+            self._hang_up(1009)
 
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         """A plain close waits for ever for a client that has stopped reading."""
@@ -35,3 +122,14 @@ class Socket(WebSocketsSansIOProtocol):
             self.transport.abort()
         elif not self.disconnected and self.transport.get_write_buffer_size():
             self.loop.call_later(self.close_timeout, self.transport.abort)
+
+    def _hang_up(self, code: int) -> None:
+        """Close, but discard the rest of the message: a reset could overtake the close code."""
+        self.frames = []
+        self._arriving.set(0)
+        self.queue.put_nowait({"type": "websocket.disconnect", "code": code})
+        self.transport.write(b"".join(self.conn.data_to_send()))
+        if self.transport.can_write_eof():
+            self.transport.write_eof()
+        self.close_sent = True
+        self.close_timer = self.loop.call_later(self.close_timeout, self.transport.abort)

@@ -22,7 +22,7 @@ async def stream(socket: WebSocket, service: TheService) -> None:
         return await socket.send_denial_response(problem(socket, 403, detail))
     offered = socket.scope["subprotocols"]
     await socket.accept(wire.SUBPROTOCOL if wire.SUBPROTOCOL in offered else None)
-    with Line(socket, service.settings) as line:
+    with Line(socket, service.settings, service.bytes) as line:
         # A browser hides a failed handshake's reason from its page, so refusals come as messages.
         if not _has_key(socket, service):
             return await line.close(Ending(1008, 401, "this server needs its API key"))

@@ -1,25 +1,31 @@
 """The threads that decode, infer and encode, so that the event loop never does."""
 
 import asyncio
+from bisect import bisect_left
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 
-LARGE = 1_000_000
-"""Work on more pixels than this has a lane of its own, so that small work never waits behind it."""
+LANES = (1_000_000, 10_000_000)
+"""Work past each of these many pixels has threads of its own, and holds up nothing smaller."""
 
 
 class Workers:
     def __init__(self, threads: int) -> None:
-        self._small = ThreadPoolExecutor(threads, "foveate")
-        self._large = ThreadPoolExecutor(max(threads - 1, 1), "foveate-large")
+        self._lanes = [ThreadPoolExecutor(threads, "foveate") for _ in range(len(LANES) + 1)]
+        self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
 
     async def run(self, work: Callable[[], T], pixels: int = 0) -> T:
-        lane = self._large if pixels > LARGE else self._small
+        lane = self._lanes[bisect_left(LANES, pixels)]
+        return await asyncio.get_running_loop().run_in_executor(lane, work)
+
+    async def parse(self, work: Callable[[], T], length: int) -> T:
+        """Look into a body of so many bytes. A refusal may follow, so it waits behind no scene."""
+        lane = self._parsing if length > LANES[0] else self._lanes[0]
         return await asyncio.get_running_loop().run_in_executor(lane, work)
 
     def close(self) -> None:
-        for lane in (self._small, self._large):
+        for lane in (*self._lanes, self._parsing):
             lane.shutdown(wait=False, cancel_futures=True)
