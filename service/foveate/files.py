@@ -1,7 +1,9 @@
 """Writing files so that an interruption leaves none half-written."""
 
+import hashlib
+import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +16,7 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     suffix, path = path.suffix, path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{suffix}")
+    draft = path.with_name(f".{_mark(path)}-{uuid.uuid4().hex}{suffix}")
     try:
         yield draft
         draft.replace(path)
@@ -25,3 +27,17 @@ def replacing(path: Path) -> Iterator[Path]:
 def write(path: Path, content: bytes | str) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def discard_drafts(paths: Iterable[Path]) -> None:
+    """Remove the drafts of these files that a killed process left behind."""
+    drafts = {path.with_name(f".{_mark(path)}") for path in map(Path.resolve, paths)}
+    for folder in {draft.parent for draft in drafts}:
+        for found in list(folder.glob(".*-*")):
+            if folder / found.name.partition("-")[0] in drafts:
+                found.unlink(missing_ok=True)
+
+
+def _mark(path: Path) -> str:
+    """What a draft's name says of its file, whose own name may leave no room to add to it."""
+    return hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]

@@ -49,6 +49,14 @@ def test_in_a_folder_a_bad_file_is_reported_and_the_rest_are_done(folder, photo,
     assert done.stderr.count("error") == 1
 
 
+def test_an_empty_folder_is_reported_and_the_rest_are_done(folder):
+    done = foveate("reconstruct", "in/deep", "in/a.png", cwd=folder)
+
+    assert (done.returncode, done.stderr.count("error")) == (1, 1)
+    assert "in/deep holds no images" in done.stderr
+    assert [path.name for path in (folder / "foveated").iterdir()] == ["a.png"]
+
+
 def test_a_video_is_rebuilt_and_its_record_adds_up(folder, photo):
     with write_clip(folder / "clip.mp4", Fraction(7)) as append:
         for _ in range(3):

@@ -1,18 +1,23 @@
 """`foveate reconstruct`."""
 
 import json
+import signal
+import sys
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from foveate import files
 from foveate.cli import flags
-from foveate.cli.jobs import plan_jobs
+from foveate.cli.jobs import FOLDER, Job, plan_jobs
 from foveate.cli.output import complain, progress, protect
-from foveate.cli.work import Work
+from foveate.cli.receipts import resuming
+from foveate.cli.work import LoopOptions, Work, failure
 from foveate.errors import OptionError
 from foveate.images.framing import MAX_SIZE
 from foveate.integrations.ray_data import cluster_map
@@ -66,21 +71,36 @@ def reconstruct(
     check_budget(find_preset(preset).budget if budget is None else budget)
     if ray and record:
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
-    jobs = plan_jobs(inputs, output)
-    targets = [job.target for job in jobs] + [job.panel for job in jobs if panel]
-    protect((job.source for job in jobs), [*targets, *filter(None, [record])])
+    jobs, faults = plan_jobs(inputs, output or FOLDER, panel)
+    outputs = [path for job in jobs for path in job.outputs] + ([record] if record else [])
+    protect((job.source for job in jobs), outputs)
     chosen = as_models(models, provider).checked()
-    with recording(record, Link(rate, exposure)) if record else nullcontext() as rows:
-        work = Work(budget, preset, seed, chosen, noise, shake, size, panel, rows)
-        # A record's rows need their order, and only the main thread hears an interrupt in a clip.
-        alone = record or any(job.is_clip for job in jobs)
-        pool = ThreadPoolExecutor(default_workers())
-        try:
-            spread: Any = cluster_map(ray) if ray else map if alone else pool.map
-            lines = list(progress(spread(work, jobs), "Reconstructing", len(jobs)))
-        finally:
-            pool.shutdown(cancel_futures=True)
-    _report(lines, as_json)
+    options = LoopOptions(
+        budget=budget, preset=preset, seed=seed, models=chosen, noise=noise, shake=shake
+    )
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts go
+    files.discard_drafts(outputs)
+    with ExitStack() as held:
+        rows = receipts = None
+        if record:  # it holds every read of the batch, so all are made again
+            rows = held.enter_context(recording(record, Link(rate, exposure)))
+        elif len(jobs) > 1:
+            networks = sorted(chosen.folder.glob("*.onnx*"))
+            batch = resuming(inputs, output or FOLDER, (options, size), networks)
+            receipts = held.enter_context(batch)
+        lines = _carry_out(Work(options, size, rows, receipts), jobs, ray)
+    _report([failure(*fault) for fault in faults.items()] + lines, as_json)
+
+
+def _carry_out(work: Work, jobs: Sequence[Job], ray: str | None) -> list[dict[str, Any]]:
+    # A record's rows need their order, and only the main thread hears an interrupt in a clip.
+    alone = work.record or any(job.is_clip for job in jobs)
+    pool = ThreadPoolExecutor(default_workers())
+    try:
+        spread: Any = cluster_map(ray) if ray and jobs else map if alone else pool.map
+        return list(progress(spread(work, jobs), "Reconstructing", len(jobs)))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
@@ -89,7 +109,7 @@ def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
             complain("{input}: {error}".format_map(line))
         elif not as_json:
             text = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%})"
-            typer.echo(text.format_map(line))
+            typer.echo(text.format_map(line) + (", by an earlier run" if line["reused"] else ""))
     if as_json:
         typer.echo(json.dumps(lines, indent=2))
     if any("error" in line for line in lines):

@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, TypedDict
 
 from foveate import files
 from foveate.arrays import Picture
 from foveate.cli.jobs import Job
+from foveate.cli.receipts import Receipts
 from foveate.episode import Result, reconstruct
 from foveate.errors import FoveateError, ImageError
 from foveate.images import read_scene
@@ -20,9 +22,8 @@ from foveate.panel import draw_panel
 from foveate.video import reconstruct_video
 
 
-@dataclass(frozen=True)
-class Work:
-    """The command's options. Calling it does a job, and gives its line of the report."""
+class LoopOptions(TypedDict):
+    """What `reconstruct` and `reconstruct_video` both take."""
 
     budget: float | None
     preset: str
@@ -30,33 +31,34 @@ class Work:
     models: Models
     noise: float
     shake: int
+
+
+@dataclass(frozen=True)
+class Work:
+    """Calling it does a job, and gives its line of the report."""
+
+    options: LoopOptions
     size: int | None
-    panel: bool
-    record: Record | None
+    record: Record | None = None
+    receipts: Receipts | None = None
 
     def __call__(self, job: Job) -> dict[str, Any]:
+        do = self._clip if job.is_clip else self._still
         try:
-            totals = self._clip(job) if job.is_clip else self._still(job)
+            totals, reused = self.receipts.once(job, do) if self.receipts else (do(job), False)
         except (FoveateError, OSError) as error:
-            return {"input": str(job.source), "error": str(error)}
+            return failure(job.source, str(error))
         return {
             "input": str(job.source),
             "output": str(job.target),
+            "reused": reused,
             "share": totals.share,
             **asdict(totals),
         }
 
     def _still(self, job: Job) -> Totals:
         scene = self._framed(read_scene(job.source))
-        result = reconstruct(
-            scene,
-            self.budget,
-            self.preset,
-            self.seed,
-            models=self.models,
-            noise=self.noise,
-            shake=self.shake,
-        )
+        result = reconstruct(scene, **self.options)
         files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
         self._draw(job, scene, result)
         return self._count(job, result)
@@ -71,16 +73,7 @@ class Work:
                     latest.append(self._framed(scene))
                     yield latest[0]
 
-            results = reconstruct_video(
-                scenes(),
-                self.budget,
-                self.preset,
-                self.seed,
-                models=self.models,
-                noise=self.noise,
-                shake=self.shake,
-            )
-            for result in results:
+            for result in reconstruct_video(scenes(), **self.options):
                 append(result.image)
                 totals += self._count(job, result)
             if not totals.frames:
@@ -92,10 +85,15 @@ class Work:
         return frame(scene, self.size) if self.size else scene
 
     def _draw(self, job: Job, scene: Picture, result: Result) -> None:
-        if self.panel:
+        if job.with_panel:
             files.write(job.panel, encode(draw_panel(scene, result)))
 
     def _count(self, job: Job, result: Result) -> Totals:
         if self.record:
             self.record.write(result.glimpses, str(job.source))
         return Totals.of(result.glimpses)
+
+
+def failure(source: Path, error: str) -> dict[str, Any]:
+    """The report's line for an input that could not be done."""
+    return {"input": str(source), "error": error}
