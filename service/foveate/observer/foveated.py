@@ -25,7 +25,7 @@ would split most blocks anyway, and reading them at once leaves fewer levels to 
 ASKS = 2
 """How many block sizes get a fresh answer from the policy."""
 
-STEPS = (0.35, 0.5, 0.7, 1.0)
+STEPS = (0.3, 0.4, 0.6, 1.0)
 """The share of the allowance that has been spent at the end of each step."""
 
 
