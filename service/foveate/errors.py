@@ -1,6 +1,7 @@
 """The errors that a caller's input can cause. Each message names the cause."""
 
-from collections.abc import Iterable, Mapping
+import reprlib
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -28,6 +29,10 @@ class LabelError(FoveateError):
     """A folder's labels cannot be read, or cannot be matched to a classifier's outputs."""
 
 
+class TextError(FoveateError):
+    """A text file is missing, or is not text."""
+
+
 class ModelError(FoveateError):
     """A model is missing, or is not of the kind that was expected."""
 
@@ -36,14 +41,21 @@ class MissingExtraError(FoveateError, ImportError):
     """An optional dependency is not installed."""
 
 
-def describe_invalid(faults: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's list of faults, as one line that names each option."""
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 60
+_brief.maxlevel = 2
+
+
+def describe_invalid(faults: Sequence[Mapping[str, Any]]) -> str:
+    """The first of pydantic's faults, as one short line that names each option."""
 
     def describe(fault: Mapping[str, Any]) -> str:
-        name = fault["loc"][-1] if fault["loc"] else "input"
+        name = next((part for part in fault["loc"][::-1] if isinstance(part, str)), "input")
         if fault["type"] == "extra_forbidden":
-            return f"unknown option {name!r}"
-        got = "" if fault["type"] == "missing" else f", got {fault['input']!r:.60}"
-        return f"{name}: {fault['msg']}{got}"
+            return f"unknown option {name!r:.60}"
+        if fault["type"] == "value_error":  # one of ours, which says all that it should
+            return f"{name:.60}: {fault['ctx']['error']!s:.200}"
+        got = "" if fault["type"] == "missing" else f", got {_brief.repr(fault['input']):.60}"
+        return f"{name:.60}: {fault['msg']}{got}"
 
-    return "; ".join(map(describe, faults))
+    return "; ".join(map(describe, faults[:3]))

@@ -10,12 +10,12 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar, Self
 
 from foveate.arrays import Levels, Picture, Samples
 from foveate.camera.photosites import Photosites
 from foveate.errors import ReadoutError
+from foveate.lazy import lazy
 from foveate.options import check_sides
 
 VERSION = 1
@@ -62,7 +62,7 @@ class Readout(ABC):
     @abstractmethod
     def _unpack(cls, height: int, width: int, geometry: bytes) -> Self: ...
 
-    @cached_property
+    @lazy
     def _bytes(self) -> bytes:
         name = self.sensor.encode()
         return _HEADER.pack(VERSION, self.height, self.width, len(name)) + name + self._pack()

@@ -1,19 +1,27 @@
 """`foveate serve`. Its flags are made from the settings, so that each is defined once."""
 
 from inspect import Parameter, Signature
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import ValidationError
 from typer import Option
 
 from foveate.errors import OptionError, describe_invalid
+from foveate.server.env_file import read_env_file
 from foveate.server.settings import Settings
 
+_EnvFile = Annotated[
+    Path | None, Option(help="A file of FOVEATE_*=… lines. Variables and flags win over it.")
+]
 
-def serve(**flags: Any) -> None:
+
+def serve(env_file: Path | None = None, **flags: Any) -> None:
     """Start the service. Each flag is also a variable: --max-body is FOVEATE_MAX_BODY."""
+    given: dict[str, Any] = read_env_file(env_file) if env_file else {}
+    given |= {name: value for name, value in flags.items() if value is not None}
     try:
-        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+        settings = Settings(**given)
     except ValidationError as error:
         raise OptionError(describe_invalid(error.errors())) from error
 
@@ -36,4 +44,5 @@ def _flag(name: str) -> Parameter:
     )
 
 
-serve.__signature__ = Signature([_flag(name) for name in Settings.model_fields])  # type: ignore[attr-defined]
+_FILE = Parameter("env_file", Parameter.KEYWORD_ONLY, default=None, annotation=_EnvFile)
+serve.__signature__ = Signature([_FILE, *map(_flag, Settings.model_fields)])  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from collections import defaultdict
@@ -9,10 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
-
 from foveate.errors import LabelError
 from foveate.images.folders import find_images
+from foveate.text import read_text
 
 FILE_COLUMNS = ("file", "filename", "file name", "path", "image")
 CLASS_COLUMNS = ("class", "label", "classid", "class id")
@@ -42,16 +42,35 @@ def find_examples(folder: Path, classes: Sequence[Sequence[str]] = ()) -> list[E
 
 
 def read_class_names(path: Path) -> list[list[str]]:
-    """One class a line, in the order of the outputs. A WordNet id and synonyms each count."""
-    lines = _text(path).strip().splitlines()
-    return [[*re.split(r"(?<=^n\d{8})\s+|,\s*", line.strip()), line.strip()] for line in lines]
+    """Each output's names, from a line each or from JSON. WordNet ids and synonyms all count."""
+    text = read_text(path).strip()
+    entries = _from_json(path, text) if text.startswith(("[", "{")) else _from_lines(path, text)
+    if not entries:
+        raise LabelError(f"{path} holds no class names")
+    return [[*re.split(r"(?<=^n\d{8})\s+|,\s*", entry), entry] for entry in entries]
 
 
-def _text(path: Path) -> str:
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise LabelError(f"{path} is not text; save it as CSV in UTF-8")
-    return str(match)
+def _from_lines(path: Path, text: str) -> list[str]:
+    lines = [line.strip() for line in io.StringIO(text, newline=None)]
+    if "" in lines:  # skipping it or counting it could each shift every class after it
+        raise LabelError(f"{path}, line {lines.index('') + 1}: expected a class's name, got none")
+    bare = [re.fullmatch(rf"0*{n}[\s:,;]+(.+)", line) for n, line in enumerate(lines)]
+    return [match[1] for match in bare if match] if all(bare) else lines
+
+
+def _from_json(path: Path, text: str) -> list[str]:
+    """A list, or a map from each output's number: alone, or as a Hugging Face config holds it."""
+    try:
+        found = json.loads(text)
+        if isinstance(found, dict):
+            numbered = found.get("id2label", found)
+            found = [numbered[str(n)] for n in range(len(numbered))]
+        return [name if isinstance(name, str) else " ".join(name) for name in found]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise LabelError(
+            f"expected {path} to hold a name on each line, a JSON list of names, or a JSON map "
+            "from 0, 1, 2… to names"
+        ) from error
 
 
 def _plain(text: str) -> str:
@@ -75,7 +94,7 @@ def _from_table(table: Path, images: Sequence[Path]) -> dict[Path, str]:
 
 def _rows(table: Path) -> Iterator[tuple[int, str, str]]:
     """The line, file and class of each row under the header, whichever delimiter the header has."""
-    text = _text(table)
+    text = read_text(table)
     for delimiter in ",;\t|":
         reader = csv.reader(
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True

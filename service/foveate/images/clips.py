@@ -1,15 +1,17 @@
 """Clips in and out: video files through PyAV, and every frame of an animated image."""
 
+import io
 import math
 import os
+import re
+import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
-from PIL import Image, ImageSequence
+from PIL import Image
 
 from foveate import files
 from foveate.arrays import Picture
@@ -18,12 +20,17 @@ from foveate.extras import needs
 from foveate.images import folders
 from foveate.images.reader import (
     MAX_PIXELS,
+    SIGNATURE,
     ImageSource,
     check_limits,
     damage_named,
+    format_of,
     open_image,
     read_scene,
 )
+
+if TYPE_CHECKING:
+    from av import VideoFrame
 
 FrameSource: TypeAlias = Iterable[ImageSource] | str | os.PathLike[str]
 """Images, or the path of a video or an animation."""
@@ -32,6 +39,9 @@ SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", "
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
 _USUAL_RATE = Fraction(25)
 _SLACK_SECONDS = 0.5
+_VIDEO_START = re.compile(rb"....ftyp|\x1aE\xdf\xa3", re.DOTALL)
+"""MP4 and its kin, or Matroska and WebM."""
+_ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
 _BT601 = 6
 """The matrix by which PyAV converts RGB. Untagged, players take a large video for BT.709."""
 
@@ -59,40 +69,54 @@ def frames_of(frames: FrameSource) -> Iterator[ImageSource]:
         with open_clip(frames) as clip:
             yield from clip.frames
     elif isinstance(frames, Image.Image):
-        yield from ImageSequence.Iterator(frames)
-    elif isinstance(frames, bytes) or getattr(frames, "shape", ())[2:] == (3,):
+        yield from (picture for picture, _ in _timed_frames(frames))
+    elif isinstance(frames, _ONE_FILE) or getattr(frames, "shape", ())[2:] == (3,):
         raise ImageError(
             "expected a video's path or its frames, but got one image or a file's bytes"
         )
+    elif not isinstance(frames, Iterable) and not hasattr(frames, "__getitem__"):
+        raise ImageError(f"expected a video's path or its frames, got {type(frames).__name__}")
     else:
         yield from frames
 
 
 @contextmanager
 def open_clip(path: str | os.PathLike[str]) -> Iterator[Clip]:
-    opener = _open_animation if Path(path).suffix.lower() in folders.SUFFIXES else _open_video
-    with opener(Path(path)) as clip:
+    path = Path(path)
+    with (_open_animation if _is_image(path) else _open_video)(path) as clip:
         yield clip
+
+
+def _is_image(path: Path) -> bool:
+    """By its content, since many a ".gif" is a video. Motion JPEG starts as a still does."""
+    if not path.is_file() or path.suffix.lower() in (".mjpeg", ".mjpg"):
+        return False
+    with path.open("rb") as file:
+        start = file.read(SIGNATURE)
+    named_so = path.suffix.lower() in folders.SUFFIXES and not _VIDEO_START.match(start)
+    return named_so or not start or format_of(start) is not None
 
 
 @contextmanager
 def _open_animation(path: Path) -> Iterator[Clip]:
-    with open_image(path) as image:
-
-        def duration() -> Fraction:
-            return Fraction(round(image.info.get("duration") or 0), 1000) or 1 / _USUAL_RATE
-
-        def timed() -> Iterator[tuple[Picture, float]]:
-            seconds = Fraction()
-            with damage_named(image.format):
-                for n in range(getattr(image, "n_frames", 1)):
-                    image.seek(n)
-                    check_limits(image.height, image.width, MAX_PIXELS)
-                    yield read_scene(image), float(seconds)
-                    seconds += duration()
-
+    with open_image(path, every_frame=True) as image:
         read_scene(image)  # some formats give a frame's duration only once it is decoded
-        yield Clip(timed(), 1 / duration())
+        yield Clip(_timed_frames(image), 1 / _duration(image))
+
+
+def _timed_frames(image: Image.Image) -> Iterator[tuple[Picture, float]]:
+    seconds = Fraction()
+    with damage_named(image.format):
+        # A phone's JPEG may hold a depth or gain map, which is no second frame.
+        for n in range(1 if image.format == "MPO" else getattr(image, "n_frames", 1)):
+            image.seek(n)
+            check_limits(image.height, image.width, MAX_PIXELS)
+            yield read_scene(image), float(seconds)
+            seconds += _duration(image)
+
+
+def _duration(image: Image.Image) -> Fraction:
+    return Fraction(round(image.info.get("duration") or 0), 1000) or 1 / _USUAL_RATE
 
 
 @contextmanager
@@ -110,8 +134,7 @@ def _open_video(path: Path) -> Iterator[Clip]:
                     end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 for frame in stream.decode(packet) if packet.stream is stream else ():
                     check_limits(frame.height, frame.width, MAX_PIXELS)
-                    upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-                    yield read_scene(upright), (frame.time or 0) - start
+                    yield _as_shown(frame), (frame.time or 0) - start
         except av.FFmpegError as error:
             raise ImageError(f"{cut}: {error.strerror}") from error
         # Some containers just stop where they were cut, and only their stated length shows it.
@@ -128,8 +151,27 @@ def _open_video(path: Path) -> Iterator[Clip]:
         if not container.streams.video:
             raise ImageError(f"{path} holds no video")
         stream = container.streams.video[0]
+        if (codec := stream.codec_context) is None:
+            raise ImageError(f"the video {path} is in a codec that cannot be read here")
+        check_limits(codec.height or 1, codec.width or 1, MAX_PIXELS)
         rate, start = stream.average_rate or _USUAL_RATE, (container.start_time or 0) / av.time_base
         yield Clip(timed(), rate, stream.sample_aspect_ratio or Fraction(1))
+
+
+def _as_shown(frame: "VideoFrame") -> Picture:
+    """The frame on white, turned and mirrored as its display matrix says."""
+    from av.sidedata.sidedata import SideDataContainer
+
+    clear = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
+    pixels = frame.to_ndarray(format="rgba" if clear else "rgb24")
+    # frame.side_data would tie the frame into a cycle, which only the collector frees.
+    if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):
+        # The pixel at (x, y) is shown at (a·x + c·y, b·x + d·y).
+        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+        if abs(b) > abs(a):
+            pixels, a, d = pixels.swapaxes(0, 1), c, b
+        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+    return read_scene(pixels)
 
 
 @contextmanager

@@ -16,8 +16,16 @@ if TYPE_CHECKING:
 _KEY_SCALES = {"L;2": 85, "L;4": 17}
 
 
-def to_srgb(image: Image.Image, raw_mode: Any = None) -> Picture:
-    """May change `image`. `raw_mode` is Pillow's name for how a PNG stores its pixels."""
+def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
+    """Pillow brings a PNG's pixels to 8 bits, but leaves its transparent colour as stored."""
+    key = png.info.get("transparency")
+    if key is not None and raw_mode == "RGB;16B":
+        png.info["transparency"] = tuple(channel >> 8 for channel in key)
+    elif key is not None and raw_mode in _KEY_SCALES:
+        png.info["transparency"] = key * _KEY_SCALES[raw_mode]
+
+
+def to_srgb(image: Image.Image) -> Picture:
     if image.mode == "F":
         return from_array(np.asarray(image))
     profile, key = image.info.get("icc_profile"), image.info.get("transparency")
@@ -26,10 +34,6 @@ def to_srgb(image: Image.Image, raw_mode: Any = None) -> Picture:
         grey = to_bytes(deep.clip(0, 65535).astype(np.uint16))
         opacity = [] if key is None else [to_bytes(deep != key)]
         image = Image.merge("LA" if opacity else "L", [*map(Image.fromarray, (grey, *opacity))])
-    elif key is not None and raw_mode == "RGB;16B":
-        image.info["transparency"] = tuple(channel >> 8 for channel in key)
-    elif key is not None and raw_mode in _KEY_SCALES:
-        image.info["transparency"] = key * _KEY_SCALES[raw_mode]
 
     mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
     alpha = None

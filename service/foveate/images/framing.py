@@ -17,7 +17,7 @@ def check_frame_size(size: int) -> int:
 
 def frame(
     scene: Picture,
-    size: int,
+    size: int | None,
     crop: float = 0.875,
     resampling: str = "bilinear",
     squash: bool = False,
@@ -25,10 +25,10 @@ def frame(
     """Resize the short side to `size` ÷ `crop`, and keep the central `size` × `size` pixels.
 
     With `squash`, both sides are resized to that.
-    A scene that already has that size is taken as framed, and is left alone.
+    A scene that already has that size is taken as framed, and is left alone, as with no `size`.
     """
     height, width, _ = scene.shape
-    if height == width == check_frame_size(size):
+    if size is None or height == width == check_frame_size(size):
         return scene
 
     def kept(side: int) -> tuple[float, float]:

@@ -3,18 +3,20 @@
 import io
 import math
 import os
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, TypeAlias
+from contextlib import contextmanager, suppress
+from typing import IO, Any, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from foveate.arrays import Picture
 from foveate.errors import FoveateError, ImageError, TooLargeError
 from foveate.extras import needs
-from foveate.images.colour import to_srgb
+from foveate.images import structure
+from foveate.images.colour import scale_colour_key, to_srgb
 from foveate.images.tensors import from_array
 from foveate.options import MAX_SIDE
 
@@ -24,6 +26,8 @@ ImageSource: TypeAlias = ImageFile | IO[bytes] | Image.Image | ArrayLike
 
 MAX_PIXELS = 50_000_000
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF")
+SIGNATURE = 32
+"""The bytes at a file's start that tell its format."""
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,7 +45,9 @@ def read_scene(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Picture:
     if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         with open_image(source, max_pixels) as image:
             return read_scene(image)
-    if isinstance(source, io.IOBase):
+    if isinstance(source, io.TextIOBase):
+        raise ImageError("not an image: the file is open as text; open it with 'rb'")
+    if hasattr(source, "read"):
         return read_scene(source.read(), max_pixels)
     if not isinstance(source, Image.Image):
         scene = from_array(source)
@@ -51,27 +57,35 @@ def read_scene(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Picture:
     if source.mode == "I" and not source.format:
         raise ImageError("an image of mode I has no known range; convert it to L or I;16")
     with damage_named(source.format):
-        # Pillow leaves a PNG's colour key at the file's own depth, which only the tile records.
-        tiles = getattr(source, "tile", None)
-        raw_mode = tiles[0].args if tiles and source.format == "PNG" else None
-        source.load()
-        # Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one.
-        turn = _TURNS.get(source.getexif().get(ExifTags.Base.Orientation, 1))
-        return to_srgb(source.copy() if turn is None else source.transpose(turn), raw_mode)
+        return to_srgb(_upright(_decoded(source)))
 
 
 @contextmanager
-def open_image(source: ImageFile, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Image]:
+def open_image(
+    source: ImageFile, max_pixels: int = MAX_PIXELS, every_frame: bool = False
+) -> Iterator[Image.Image]:
     """Identify a file by its content and check its size, decoding nothing but its header."""
-    with _open_file(source) as file:
-        start = file.read(32)
+    with structure.RationedFile(_open_file(source)) as file:
+        start = file.read(SIGNATURE)
         if not start:
             raise ImageError("the image is empty: it holds no bytes")
-        kind = _format(start)
+        if (kind := format_of(start)) is None:
+            raise ImageError(
+                f"not an image: expected {', '.join(FORMATS)} or HEIC, but it starts {start[:12]!r}"
+            )
         with damage_named(kind):
+            if kind == "TIFF":
+                structure.check_tiff(file)
             image = Image.open(file, formats=[kind])
         check_limits(image.height, image.width, max_pixels)
+        file.reads_left += math.inf if every_frame else 2 * image.height * image.width
         yield image
+
+
+def count_pixels(source: ImageFile, max_pixels: int = MAX_PIXELS) -> int:
+    """What decoding a file would take, from its header. One past the limit is refused."""
+    with open_image(source, max_pixels) as header:
+        return header.height * header.width
 
 
 def check_limits(height: int, width: int, max_pixels: float = math.inf) -> None:
@@ -84,18 +98,10 @@ def check_limits(height: int, width: int, max_pixels: float = math.inf) -> None:
         )
 
 
-def _open_file(source: ImageFile) -> IO[bytes]:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return io.BytesIO(source)
-    try:
-        return Path(source).open("rb")
-    except OSError as error:
-        raise ImageError(f"cannot open {source}: {error.strerror}") from error
-
-
-def _format(start: bytes) -> str:
+def format_of(start: bytes) -> str | None:
+    """Pillow's name for the format of a file that starts so, if it is one of ours."""
     if start[4:12] in _HEIF_BRANDS and b"avif" not in start:
-        with needs("heif", "Reading HEIC"):
+        with needs("heif", "Convert this image to JPEG or PNG: reading HEIC"):
             import pillow_heif
         pillow_heif.register_heif_opener()
         return "HEIF"
@@ -105,9 +111,7 @@ def _format(start: bytes) -> str:
             Image.init()
         if (accepts := Image.OPEN[kind][1]) and accepts(start) is True:
             return kind
-    raise ImageError(
-        f"not an image: expected {', '.join(FORMATS)} or HEIC, but it starts {start[:12]!r}"
-    )
+    return None
 
 
 @contextmanager
@@ -122,3 +126,50 @@ def damage_named(kind: str | None) -> Iterator[None]:
         raise ImageError(f"the {kind} image is cut short or damaged in its header") from error
     except Exception as error:  # on damaged data, decoders raise errors of every class
         raise ImageError(f"the {kind or 'given'} image is cut short or damaged: {error}") from error
+
+
+def _open_file(source: ImageFile) -> Any:
+    """A raw file that can seek. A pipe cannot, so it is read whole."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    try:
+        if (file := io.FileIO(source)).seekable():
+            return file
+        with file:
+            return io.BytesIO(file.readall())
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise ImageError(f"cannot open {source!s:.300}: {cause}") from error
+
+
+def _decoded(image: Image.Image) -> Image.Image:
+    """The image with its pixels in memory. Until then, its tile says how the file stores them."""
+    file: Any = getattr(image, "fp", None)
+    match image.format, getattr(image, "tile", None):
+        case _, [_, *_] if file is None:
+            raise ImageError("the image's file was closed before its pixels were read")
+        case "JPEG" | "MPO", [_] if not image.tell():
+            structure.load_jpeg(image, file)
+        case "PNG", [tile]:
+            scale_colour_key(image, tile.args)
+        case "PPM", [tile] if tile.codec_name == "ppm":  # Pillow would loop over the samples
+            file.seek(tile.offset)
+            return _netpbm(file, image.height, image.width, len(image.getbands()), tile.args[-1])
+    image.load()
+    return image
+
+
+def _netpbm(file: IO[bytes], height: int, width: int, bands: int, white: int) -> Image.Image:
+    """Samples of any depth from 0 to `white`, as cameras' raw converters write them."""
+    dtype = np.dtype(">u2" if white > 255 else "u1")
+    samples = np.frombuffer(file.read(height * width * bands * dtype.itemsize), dtype)
+    levels = np.rint(np.arange(65536) * (255 / white)).clip(0, 255).astype(np.uint8)
+    return Image.fromarray(from_array(levels[samples].reshape(height, width, bands)))
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one."""
+    with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
+        if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            return image.transpose(turn)
+    return image

@@ -15,6 +15,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, StrictInt, ValidationError
+from pydantic_core import from_json
 
 from foveate.errors import FoveateError, TooLargeError, describe_invalid
 
@@ -28,6 +29,7 @@ DATATYPES: dict[str, np.dtype[Any]] = {
 }
 MAX_NESTED = 1_000_000
 """Lists and objects in one message. Each takes three bytes to send, and a hundred to hold."""
+MAX_FIELDS = 10_000
 
 Side: TypeAlias = Literal["inputs", "outputs"]
 """Where a message keeps its tensors: a request in its inputs, a response in its outputs."""
@@ -78,14 +80,7 @@ class _Request(BaseModel):
 def decode(body: bytes, json_length: str | None, side: Side) -> Message:
     """Parse a message. Nothing is allocated on the word of a shape alone."""
     text, rest = _split(body, json_length)
-    if text.count(b"[") + text.count(b"{") > MAX_NESTED:
-        raise TooLargeError(
-            f"the message nests more than {MAX_NESTED:,} lists; send tensors flat or in binary"
-        )
-    try:
-        document = (_Request if side == "inputs" else _Response).model_validate_json(text)
-    except ValidationError as error:
-        raise MessageError(f"malformed message: {describe_invalid(error.errors()[:3])}") from None
+    document = _document(text, side)
     tensors = {}
     for tensor in getattr(document, side):
         if tensor.name in tensors:
@@ -93,7 +88,7 @@ def decode(body: bytes, json_length: str | None, side: Side) -> Message:
         tensors[tensor.name], rest = _values(tensor, rest)
     if rest:
         raise MessageError(f"{len(rest):,} bytes follow the last tensor")
-    asked = document.outputs if side == "inputs" else None
+    asked = document.outputs if isinstance(document, _Request) else None
     wanted = {output.name: output.parameters or {} for output in asked or ()}
     return Message(tensors, document.parameters or {}, document.id, wanted)
 
@@ -137,6 +132,22 @@ def _split(body: bytes, json_length: str | None) -> tuple[bytes, memoryview]:
     if json_length is not None and not 0 < end <= len(body):
         raise MessageError(f"{JSON_LENGTH} must be 1 to {len(body)}, got {json_length!r:.60}")
     return body[:end], memoryview(body)[end:]
+
+
+def _document(text: bytes, side: Side) -> _Request | _Response:
+    if text.count(b"[") + text.count(b"{") > MAX_NESTED:
+        raise TooLargeError(
+            f"the message nests more than {MAX_NESTED:,} lists; send tensors flat or in binary"
+        )
+    if text.count(b":") > MAX_FIELDS:
+        raise TooLargeError(f"the message holds more than {MAX_FIELDS:,} fields")
+    try:
+        # model_validate_json would first build a tree of its own, at 32 bytes a value.
+        return (_Request if side == "inputs" else _Response).model_validate(from_json(text))
+    except ValidationError as error:
+        raise MessageError(f"malformed message: {describe_invalid(error.errors())}") from None
+    except ValueError as error:
+        raise MessageError(f"malformed message: it is not JSON: {error}") from None
 
 
 def _values(tensor: _Tensor, rest: memoryview) -> tuple[NDArray[Any], memoryview]:

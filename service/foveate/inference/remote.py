@@ -62,7 +62,7 @@ class RemoteModel:
         try:
             return ModelMetadata.model_validate_json(body)
         except ValidationError as error:
-            cause = describe_invalid(error.errors()[:3])
+            cause = describe_invalid(error.errors())
             raise ClassifierError(f"{self._title} gave malformed metadata: {cause}") from None
 
     def speaks_binary(self) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from foveate.arrays import Picture
 from foveate.images.framing import frame
-from foveate.images.reader import check_limits, open_image, read_scene
+from foveate.images.reader import check_limits, count_pixels, read_scene
 from foveate.protocol.requests import Advance, Open
 
 
@@ -21,12 +21,10 @@ def weigh(request: Open | Advance, options: Open, max_pixels: int) -> Weight:
         height, width = options.height or 1, options.width or 1
         check_limits(height, width, max_pixels)
         return Weight(0, height * width)
-    with open_image(request.payload, max_pixels) as header:
-        decoded = header.height * header.width
+    decoded = count_pixels(request.payload, max_pixels)
     return Weight(decoded, options.size**2 if options.size else decoded)
 
 
 def scene_of(file: bytes, size: int | None, max_pixels: int) -> Picture:
     """The image in a file, framed to `size` if there is one."""
-    scene = read_scene(file, max_pixels)
-    return frame(scene, size) if size else scene
+    return frame(read_scene(file, max_pixels), size)

@@ -56,8 +56,8 @@ def decode(frame: Frame, kinds: Mapping[str, type[M]]) -> M:
     try:
         return kinds[name].model_validate(fields | carried)
     except ValidationError as error:
-        faults = describe_invalid(error.errors()[:3])
-        raise ProtocolError(f"the {name} message is malformed: {faults:.500}") from error
+        faults = describe_invalid(error.errors())
+        raise ProtocolError(f"the {name} message is malformed: {faults}") from error
 
 
 def _split(frame: Frame) -> tuple[bytes, dict[str, bytes]]:

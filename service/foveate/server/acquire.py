@@ -3,12 +3,16 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from foveate.arrays import Picture
+from foveate.ledger import Totals
 from foveate.options import MIN_BUDGET
+from foveate.protocol.requests import Strict
+from foveate.server.forms import form_body
+from foveate.server.replies import usage_headers
 from foveate.server.service import TheService
-from foveate.server.uploads import form_body, with_scenes
+from foveate.server.uploads import with_scenes
 from foveate.targeting.templates.finder import BUDGET, find
 
 router = APIRouter(prefix="/v1")
@@ -16,9 +20,7 @@ router = APIRouter(prefix="/v1")
 PARTS = ("image", "template")
 
 
-class AcquireQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
+class AcquireQuery(Strict):
     budget: float = Field(BUDGET, ge=MIN_BUDGET, le=1, description="The most of the image to read.")
 
 
@@ -45,9 +47,8 @@ async def acquire(
     def work(scenes: list[Picture]) -> FindingDocument:
         image, template = scenes
         finding = find(image, template, query.budget)
-        service.meter.count(finding.glimpses)
-        response.headers["Foveate-Pixels-Read"] = str(finding.pixels_read)
-        response.headers["Foveate-Glimpses"] = str(len(finding.glimpses))
+        service.meter.add(totals := Totals.of(finding.glimpses))
+        response.headers.update(usage_headers(totals))
         return FindingDocument(**finding.record())
 
     return await with_scenes(request, service, PARTS, None, work)

@@ -1,9 +1,9 @@
 """The Open Inference Protocol's routes, which serve the loop as the model `foveate`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
@@ -16,6 +16,7 @@ from foveate.inference import messages
 from foveate.inference.messages import Message
 from foveate.ledger import Totals
 from foveate.protocol.requests import SceneOptions
+from foveate.server.problems import RESPONSES
 from foveate.server.replies import usage_headers
 from foveate.server.service import Service, TheService
 from foveate.server.settings import Settings
@@ -27,17 +28,38 @@ MODEL, VERSIONED = "/v2/models/{model}", "/v2/models/{model}/versions/{version}"
 
 _NOT_OURS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 """Parameters that Triton's, KServe's and MLServer's clients add of their own accord."""
-_BODY = {"requestBody": {"required": True, "content": {"application/json": {"schema": {}}}}}
+_TENSOR = {
+    "type": "object",
+    "required": ["name", "datatype", "shape"],
+    "properties": {
+        "name": {"const": INPUT},
+        "datatype": {"const": "UINT8"},
+        "shape": {"type": "array", "items": {"type": "integer"}, "minItems": 4, "maxItems": 4},
+        "data": {"type": "array", "description": "N×H×W×3 values, flat or nested."},
+    },
+}
+_REQUEST = {
+    "type": "object",
+    "required": ["inputs"],
+    "properties": {
+        "id": {"type": "string"},
+        "parameters": SceneOptions.model_json_schema(),
+        "inputs": {"type": "array", "items": _TENSOR, "minItems": 1, "maxItems": 1},
+    },
+}
+_PIXEL = {"name": INPUT, "datatype": "UINT8", "shape": [1, 1, 1, 3], "data": [255, 128, 0]}
+_JSON = {"schema": _REQUEST, "example": {"inputs": [_PIXEL], "parameters": {"budget": 0.1}}}
+_BODY = {"requestBody": {"required": True, "content": {"application/json": _JSON}}}
 
 
-async def _known(request: Request, model: str) -> None:
+async def _known(request: Request, model: Annotated[str, Path(examples=[NAME])]) -> None:
     version = request.path_params.get("version", VERSION)
     if (model, version) != (NAME, VERSION):
         detail = f"no model {model!r} of version {version}; there is {NAME!r}, of version {VERSION}"
         raise HTTPException(404, detail)
 
 
-public = APIRouter(tags=["Open Inference Protocol"])
+public = APIRouter(tags=["Open Inference Protocol"], responses={"4XX": RESPONSES["4XX"]})
 router = APIRouter(tags=public.tags, dependencies=[Depends(_known)])
 
 
@@ -80,11 +102,9 @@ async def model_ready() -> dict[str, Any]:
 @router.post(f"{VERSIONED}/infer", include_in_schema=False)
 async def infer(request: Request, service: TheService) -> Response:
     """Reconstruct a batch. The request's parameters are `budget`, `preset`, `seed` and `size`."""
-    if (coding := request.headers.get("content-encoding", "identity")) != "identity":
-        raise HTTPException(415, f"cannot read a body in {coding!r}; send it uncompressed")
     json_length = request.headers.get(messages.JSON_LENGTH)
     async with admitted(request, service) as body:
-        message = await service.workers.run(
+        message = await service.workers.parse(
             lambda: messages.decode(body, json_length, "inputs"), len(body)
         )
         scenes, options = _scenes(message), _options(message)
@@ -110,7 +130,7 @@ def _options(message: Message) -> SceneOptions:
     try:
         return SceneOptions.model_validate(ours)
     except ValidationError as error:
-        raise OptionError(describe_invalid(error.errors()[:3])) from None
+        raise OptionError(describe_invalid(error.errors())) from None
 
 
 def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> int:
@@ -128,7 +148,7 @@ def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> i
 def _answer(message: Message, options: SceneOptions, service: Service) -> Response:
     results = [
         episode.reconstruct(
-            frame(scene, options.size) if options.size else scene,
+            frame(scene, options.size),
             options.budget,
             options.preset,
             options.seed,

@@ -51,14 +51,20 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def status_of(error: errors.FoveateError) -> int:
-    return _STATUSES.get(type(error), 400)
+    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 400)
 
 
 def problem(
     request: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
+    return problem_at(request.scope["path"], status, detail, headers)
+
+
+def problem_at(
+    path: str, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
-    if "/v2/" in request.scope["path"]:  # the Open Inference Protocol's clients look for this key
+    if "/v2/" in path:  # the Open Inference Protocol's clients look for this key
         document["error"] = detail
     retry = {"Retry-After": str(RETRY_AFTER)} if status == 503 else {}
     return JSONResponse(document, status, {**retry, **(headers or {})}, MEDIA_TYPE)

@@ -3,7 +3,6 @@
 from pydantic import Field
 
 from foveate.camera.fovea import Fovea
-from foveate.classification import TOP
 from foveate.ledger import Link
 from foveate.protocol.requests import MAX_RADIUS, SceneOptions, Strict
 
@@ -22,11 +21,6 @@ class GlimpseQuery(SceneOptions):
     def fovea(self, height: int, width: int) -> Fovea:
         x, y = width / 2 if self.x is None else self.x, height / 2 if self.y is None else self.y
         return Fovea(x, y, self.radius)
-
-
-class ClassifyQuery(SceneOptions):
-    size: None = Field(None, description="Not taken here: the classifier sets it.")
-    top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
 
 
 class LinkQuery(Strict):

@@ -1,23 +1,30 @@
 """The service's settings. Each is a flag of `foveate serve` and a FOVEATE_* variable."""
 
+import re
 from pathlib import Path
-from typing import TypeAlias
+from typing import Annotated
 
 from pydantic import Field, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from foveate.arrays import Colour
 from foveate.images.framing import MAX_SIZE
 from foveate.images.reader import MAX_PIXELS
 from foveate.inference.failures import TIMEOUT
 from foveate.observer.runtime import CPU, default_workers
 
 MIB = 1 << 20
-
-Colour: TypeAlias = tuple[float, float, float]
+PREFIX = "FOVEATE_"
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOVEATE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_ignore_empty=True,
+        frozen=True,
+        allow_inf_nan=False,
+        str_strip_whitespace=True,  # a secret that was read from a file ends in a newline
+    )
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
@@ -38,7 +45,9 @@ class Settings(BaseSettings):
     )
     max_pixels: int = Field(default=MAX_PIXELS, gt=0, description="Pixels in one image.")
     max_bytes_in_flight: int = Field(
-        default=256 * MIB, gt=0, description="Bytes of all requests held."
+        default=256 * MIB,
+        gt=0,
+        description="Bytes of all requests, stream messages and unread replies.",
     )
     max_pixels_in_flight: int = Field(
         default=64_000_000, gt=0, description="Pixels of all images held."
@@ -48,7 +57,7 @@ class Settings(BaseSettings):
         default=64_000_000, gt=0, description="Pixels of all streams' scenes."
     )
     idle_timeout: float = Field(
-        default=60, gt=0, description="Seconds for which a stream may say nothing, or read nothing."
+        default=60, gt=0, description="Seconds for which a client may say nothing, or read nothing."
     )
     origins: str | None = Field(
         default=None,
@@ -74,10 +83,10 @@ class Settings(BaseSettings):
     classifier_crop: float | None = Field(
         default=None, ge=0.1, le=1, description="The share of the short side that its crop keeps."
     )
-    classifier_mean: Colour | None = Field(
+    classifier_mean: Annotated[Colour | None, NoDecode] = Field(
         default=None, description="The classifier's mean, on a scale of 0 to 1."
     )
-    classifier_std: Colour | None = Field(
+    classifier_std: Annotated[Colour | None, NoDecode] = Field(
         default=None, description="The classifier's standard deviation, likewise."
     )
     classifier_timeout: float = Field(
@@ -85,6 +94,31 @@ class Settings(BaseSettings):
     )
     ray: str | None = Field(default=None, description="Serve on the Ray cluster at this address.")
     replicas: int = Field(default=2, gt=0, description="On Ray, the replicas, of one core each.")
+
+    @field_validator("api_key")
+    @classmethod
+    def _sendable(cls, key: str | None) -> str | None:
+        if key and not (key.isascii() and key.isprintable()):
+            raise ValueError("it must be printable ASCII, or no header could carry it")
+        return key
+
+    @field_validator("origins")
+    @classmethod
+    def _sites(cls, origins: str | None) -> str | None:
+        for origin in _listed(origins):
+            if not re.fullmatch(r"\*|null|[\w+.-]+://[^/*]+/?", origin):
+                raise ValueError(
+                    f"expected * or a site such as https://example.com, got {origin!r}"
+                )
+        return origins
+
+    @field_validator("classifier_mean", "classifier_std", mode="before")
+    @classmethod
+    def _three_numbers(cls, colour: object) -> object:
+        numbers = _listed(colour.strip().strip("[]()")) if isinstance(colour, str) else colour
+        if isinstance(numbers, list) and len(numbers) != 3:
+            raise ValueError(f"expected three numbers, such as 0.5,0.5,0.5, got {colour!r}")
+        return numbers
 
     @field_validator("classifier_std")
     @classmethod
@@ -95,5 +129,8 @@ class Settings(BaseSettings):
 
     @property
     def allowed_origins(self) -> list[str]:
-        listed = (self.origins or "").lower().replace(",", " ").split()
-        return [origin.rstrip("/") for origin in listed]
+        return [origin.lower().rstrip("/") for origin in _listed(self.origins)]
+
+
+def _listed(text: str | None) -> list[str]:
+    return (text or "").replace(",", " ").split()
