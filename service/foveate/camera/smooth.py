@@ -11,18 +11,19 @@ The geometry in bytes is `x | y | radius | falloff | floor`, each f64.
 import math
 import struct
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.arrays import Levels, Picture, Planes, Samples
+from foveate.arrays import Levels, Picture, Samples
 from foveate.camera.fovea import Fovea
 from foveate.camera.photosites import Photosites
 from foveate.camera.readout import Readout
 from foveate.errors import OptionError
+from foveate.lazy import lazy
 
 FILTERS, TAPS = 30, 21
 _TILE = 32
@@ -69,7 +70,7 @@ class Smooth(Readout):
         across = np.arange(0, self.width, step, dtype=np.float32) - float(self.x)
         return self.acuity.at(np.sqrt(down[:, None] ** 2 + across**2))
 
-    @cached_property
+    @lazy
     def filters(self) -> NDArray[np.uint8]:
         """Which of the bank's filters gives each pixel."""
         return np.asarray(np.rint(self.bandwidth() * (FILTERS - 1)), np.uint8)
@@ -78,7 +79,7 @@ class Smooth(Readout):
     def count(self) -> int:
         return self.height * self.width
 
-    @cached_property
+    @lazy
     def cost(self) -> int:
         return max(round(float(np.square(self.bandwidth()).sum(dtype=np.float64))), 1)
 
@@ -86,18 +87,20 @@ class Smooth(Readout):
         # Tile by tile, so that each filter runs only near the ring that it serves.
         planes, reach = photosites.prepared(_padded_planes), _TILE + TAPS - 1
         filters = np.pad(self.filters, [(0, -side % _TILE) for side in self.filters.shape], "edge")
-        levels = np.empty((len(planes), *filters.shape), np.float32)
+        levels = np.empty((self.height, self.width, 3), np.float32)
         within = np.arange(_TILE * _TILE).reshape(_TILE, _TILE)
         for top, left in product(range(0, self.height, _TILE), range(0, self.width, _TILE)):
             chosen = filters[top : top + _TILE, left : left + _TILE]
             first, last = int(chosen.min()), int(chosen.max())
             down, across = (bands[first : last + 1] for bands in _bands())
-            filtered = down @ planes[:, None, top : top + reach, left : left + reach] @ across
+            patch = planes[:, None, top : top + reach, left : left + reach].astype(np.float32)
+            filtered = down @ patch @ across
             at = (chosen - first) * np.intp(within.size) + within
             tile = filtered.reshape(len(planes), -1).take(at, 1)
-            levels[:, top : top + _TILE, left : left + _TILE] = tile
-        colours = [levels[n % len(planes), : self.height, : self.width] for n in range(3)]
-        return np.stack(colours, -1).reshape(-1, 3)
+            place = levels[top : top + _TILE, left : left + _TILE]
+            for n in range(3):
+                place[..., n] = tile[n % len(planes), : place.shape[0], : place.shape[1]]
+        return levels.reshape(-1, 3)
 
     def draw(self, samples: Samples) -> Picture:
         return samples.reshape(self.height, self.width, 3)
@@ -129,10 +132,10 @@ def _bands() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     return bands, bands.mT.copy()
 
 
-def _padded_planes(pixels: Picture) -> Planes:
+def _padded_planes(pixels: Picture) -> NDArray[np.uint8]:
     """The colour planes, or one for a grey scene, mirrored out to whole tiles and their taps."""
     planes = pixels.transpose(2, 0, 1)
     grey = np.array_equal(planes[0], planes[1]) and np.array_equal(planes[0], planes[2])
     margins = [(TAPS // 2, TAPS // 2 + -side % _TILE) for side in planes.shape[1:]]
     padded = np.pad(planes[:1] if grey else planes, [(0, 0), *margins], "symmetric")
-    return padded.astype(np.float32, "C")
+    return np.ascontiguousarray(padded)

@@ -107,9 +107,7 @@ class Settings(BaseSettings):
     def _sites(cls, origins: str | None) -> str | None:
         for origin in _listed(origins):
             if not re.fullmatch(r"\*|null|[\w+.-]+://[^/*]+/?", origin):
-                raise ValueError(
-                    f"expected * or a site such as https://example.com, got {origin!r}"
-                )
+                raise ValueError(f"expected * or a site, as https://example.com, got {origin!r}")
         return origins
 
     @field_validator("classifier_mean", "classifier_std", mode="before")
