@@ -1,31 +1,68 @@
 """The asyncio client. It mirrors `blocking`, and keeps files and cameras off the event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
+from functools import wraps
 from itertools import count
-from typing import Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
+from websockets.protocol import State
 
-from foveate import Fovea, Glimpse, Result
-from foveate.arrays import Picture
-from foveate.classification import TOP
+from foveate import Result
 from foveate.episode import Readable
 from foveate.images import ImageSource
 from foveate.protocol import replies, wire
-from foveate.protocol.requests import Request, View
-from foveate.protocol.usage import Bandwidth
-from foveate.protocol.verdict import Verdict
-from foveate.targeting.sightings import Tracked
-from foveate_client import rest
-from foveate_client.conversation import Conversation, Exchange, SessionState, Source
+from foveate.protocol.requests import Request
+from foveate_client.calls import Call, Calls
+from foveate_client.conversation import Conversation, Exchange, SessionState
 from foveate_client.endpoint import Endpoint
 from foveate_client.errors import BusyError, ClientError
 
+P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def _sent(
+    build: Callable[Concatenate[Calls, P], Call[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @wraps(build)
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        call = await asyncio.to_thread(build, self._calls, *args, **kwargs)
+
+        async def attempt() -> T:
+            with self._endpoint.failures():
+                reply = await self._http.send(call.request)
+            return await asyncio.to_thread(call.answer, reply)
+
+        return await _retrying(self._endpoint, attempt)
+
+    return method
+
+
+def _opened(
+    begin: Callable[Concatenate[Calls, P], Conversation],
+) -> Callable[Concatenate["AsyncClient", P], AbstractAsyncContextManager["AsyncSession"]]:
+    @wraps(begin)
+    def method(
+        self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs
+    ) -> AbstractAsyncContextManager["AsyncSession"]:
+        return self._open(begin(self._calls, *args, **kwargs))
+
+    return method
+
+
+def _driven(
+    exchange: Callable[Concatenate[Conversation, P], Exchange[T]],
+) -> Callable[Concatenate["AsyncSession", P], Coroutine[Any, Any, T]]:
+    @wraps(exchange)
+    async def method(self: "AsyncSession", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._drive(exchange(self._talk, *args, **kwargs))
+
+    return method
 
 
 class AsyncClient:
@@ -38,6 +75,7 @@ class AsyncClient:
         self._http = httpx.AsyncClient(
             base_url=url, headers=self._endpoint.headers, timeout=timeout
         )
+        self._calls = Calls(self._http)
 
     async def __aenter__(self) -> Self:
         return self
@@ -48,68 +86,22 @@ class AsyncClient:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def reconstruct(
-        self,
-        image: ImageSource,
-        budget: float | None = None,
-        preset: str = "default",
-        seed: int = 0,
-        size: int | None = None,
-    ) -> Result:
-        """`foveate.reconstruct`, on the server."""
-        call = await asyncio.to_thread(rest.reconstruct, image, budget, preset, seed, size)
-        return await self._call(call)
+    reconstruct = _sent(Calls.reconstruct)
+    classify = _sent(Calls.classify)
+    glimpse = _sent(Calls.glimpse)
+    bandwidth = _sent(Calls.bandwidth)
+    session = _opened(Calls.session)
 
     async def reconstruct_from(
         self, camera: Readable, budget: float | None = None, preset: str = "default", seed: int = 0
     ) -> Result:
-        """The same, but only the samples that the server asks for leave the camera."""
+        """Like `reconstruct`, but only the samples that the server asks for leave the camera."""
         async with self.session(camera, budget, preset, seed) as session:
             return await session.run()
 
-    async def classify(
-        self,
-        image: ImageSource,
-        budget: float | None = None,
-        preset: str = "default",
-        seed: int = 0,
-        *,
-        top: int = TOP,
-        early_stop: bool = False,
-    ) -> Verdict:
-        """`foveate.classify`, with the server's classifier."""
-        call = await asyncio.to_thread(rest.classify, image, budget, preset, seed, top, early_stop)
-        return await self._call(call)
-
-    async def glimpse(
-        self, image: ImageSource, fovea: Fovea, preset: str = "default", size: int | None = None
-    ) -> Glimpse:
-        return await self._call(await asyncio.to_thread(rest.glimpse, image, fovea, preset, size))
-
-    async def bandwidth(
-        self, rate: float | None = None, exposure: float | None = None
-    ) -> Bandwidth:
-        """The server's ledger, with sensor time on a link of this `rate` and `exposure`."""
-        return await self._call(rest.bandwidth(rate, exposure))
-
     @asynccontextmanager
-    async def session(
-        self,
-        source: Source,
-        budget: float | None = None,
-        preset: str = "default",
-        seed: int = 0,
-        *,
-        size: int | None = None,
-        video: bool = False,
-        track: bool = False,
-        rate: float | None = None,
-        exposure: float = 0.0,
-    ) -> AsyncIterator["AsyncSession"]:
-        """A stream of glimpses. `video` remembers, `track` follows things, `rate` paces."""
-
+    async def _open(self, talk: Conversation) -> AsyncIterator["AsyncSession"]:
         async def attempt() -> AsyncSession:
-            talk = Conversation(source, budget, preset, seed, size, video, track, rate, exposure)
             async with AsyncExitStack() as trial:
                 with self._endpoint.failures():
                     socket = await trial.enter_async_context(self._endpoint.dial(connect))
@@ -123,14 +115,6 @@ class AsyncClient:
             held.push_async_callback(session.close)
             yield session
 
-    async def _call(self, call: rest.Call[T]) -> T:
-        async def attempt() -> T:
-            with self._endpoint.failures():
-                reply = await self._http.send(call.request(self._http))
-            return await asyncio.to_thread(call.answer, reply)
-
-        return await _retrying(self._endpoint, attempt)
-
 
 class AsyncSession(SessionState):
     """One stream, for one task at a time."""
@@ -138,30 +122,17 @@ class AsyncSession(SessionState):
     def __init__(self, socket: ClientConnection, endpoint: Endpoint, talk: Conversation) -> None:
         self._socket, self._endpoint, self._talk = socket, endpoint, talk
 
-    async def look(self, fovea: Fovea | None = None) -> Glimpse | None:
-        """One glimpse, at `fovea` or where the policy chooses. None once its budget is spent."""
-        return await self._drive(self._talk.look(fovea))
-
-    async def picture(self, view: View = "reconstruction") -> Picture:
-        return await self._drive(self._talk.show(view))
-
-    async def run(self) -> Result:
-        """Let the policy spend what is left of this frame's budget."""
-        return await self._drive(self._talk.run())
+    look = _driven(Conversation.look)
+    picture = _driven(Conversation.picture)
+    run = _driven(Conversation.run)
+    track = _driven(Conversation.track)
+    stop = _driven(Conversation.stop)
 
     async def watch(self) -> AsyncIterator[Result]:
-        """The same, with a better result after each glimpse."""
+        """Like `run`, with a better result after each glimpse."""
         await self._drive(self._talk.start("each"))
         while result := await self._drive(self._talk.next_result()):
             yield result
-
-    async def track(self) -> Tracked:
-        """Read this frame, and give the tracks in it. The session must be opened with `track`."""
-        return await self._drive(self._talk.track())
-
-    async def stop(self) -> None:
-        """End a `watch` that was left early. Any other call does so too."""
-        await self._drive(self._talk.stop())
 
     async def advance(self, image: ImageSource | None = None) -> None:
         """Begin the next frame: this image, or whatever the caller's own camera now sees."""
@@ -193,7 +164,8 @@ class AsyncSession(SessionState):
                         await self._socket.send(wire.encode(request))
                     return None
         except BaseException:
-            self._socket.transport.abort()  # or a late reply would be taken for the next one
+            if self._socket.state is not State.CLOSED:  # asyncio fails to abort what has closed
+                self._socket.transport.abort()  # or a late reply would be taken for the next one
             raise
 
 

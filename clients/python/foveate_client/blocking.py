@@ -3,34 +3,70 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import wraps
 from itertools import count
 from socket import SHUT_RDWR
-from typing import Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
-from foveate import Fovea, Glimpse, Result
-from foveate.arrays import Picture
-from foveate.classification import TOP
+from foveate import Result
 from foveate.episode import Readable
 from foveate.images import ImageSource
 from foveate.protocol import replies, wire
-from foveate.protocol.requests import Request, View
-from foveate.protocol.usage import Bandwidth
-from foveate.protocol.verdict import Verdict
-from foveate.targeting.sightings import Tracked
-from foveate_client import rest
-from foveate_client.conversation import Conversation, Exchange, SessionState, Source
+from foveate.protocol.requests import Request
+from foveate_client.calls import Call, Calls
+from foveate_client.conversation import Conversation, Exchange, SessionState
 from foveate_client.endpoint import Endpoint
 from foveate_client.errors import BusyError, ClientError
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 BUFFERED = 1 << 16
 """A message of fewer bytes fits the socket's buffer, so sending it does not wait."""
+
+
+def _sent(
+    build: Callable[Concatenate[Calls, P], Call[T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @wraps(build)
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        call = build(self._calls, *args, **kwargs)
+
+        def attempt() -> T:
+            with self._endpoint.failures():
+                reply = self._http.send(call.request)
+            return call.answer(reply)
+
+        return _retrying(self._endpoint, attempt)
+
+    return method
+
+
+def _opened(
+    begin: Callable[Concatenate[Calls, P], Conversation],
+) -> Callable[Concatenate["Client", P], AbstractContextManager["Session"]]:
+    @wraps(begin)
+    def method(
+        self: "Client", /, *args: P.args, **kwargs: P.kwargs
+    ) -> AbstractContextManager["Session"]:
+        return self._open(begin(self._calls, *args, **kwargs))
+
+    return method
+
+
+def _driven(
+    exchange: Callable[Concatenate[Conversation, P], Exchange[T]],
+) -> Callable[Concatenate["Session", P], T]:
+    @wraps(exchange)
+    def method(self: "Session", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._drive(exchange(self._talk, *args, **kwargs))
+
+    return method
 
 
 class Client:
@@ -41,6 +77,7 @@ class Client:
     ) -> None:
         self._endpoint = Endpoint(url, api_key, timeout, retries)
         self._http = httpx.Client(base_url=url, headers=self._endpoint.headers, timeout=timeout)
+        self._calls = Calls(self._http)
 
     def __enter__(self) -> Self:
         return self
@@ -51,64 +88,22 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def reconstruct(
-        self,
-        image: ImageSource,
-        budget: float | None = None,
-        preset: str = "default",
-        seed: int = 0,
-        size: int | None = None,
-    ) -> Result:
-        """`foveate.reconstruct`, on the server."""
-        return self._call(rest.reconstruct(image, budget, preset, seed, size))
+    reconstruct = _sent(Calls.reconstruct)
+    classify = _sent(Calls.classify)
+    glimpse = _sent(Calls.glimpse)
+    bandwidth = _sent(Calls.bandwidth)
+    session = _opened(Calls.session)
 
     def reconstruct_from(
         self, camera: Readable, budget: float | None = None, preset: str = "default", seed: int = 0
     ) -> Result:
-        """The same, but only the samples that the server asks for leave the camera."""
+        """Like `reconstruct`, but only the samples that the server asks for leave the camera."""
         with self.session(camera, budget, preset, seed) as session:
             return session.run()
 
-    def classify(
-        self,
-        image: ImageSource,
-        budget: float | None = None,
-        preset: str = "default",
-        seed: int = 0,
-        *,
-        top: int = TOP,
-        early_stop: bool = False,
-    ) -> Verdict:
-        """`foveate.classify`, with the server's classifier."""
-        return self._call(rest.classify(image, budget, preset, seed, top, early_stop))
-
-    def glimpse(
-        self, image: ImageSource, fovea: Fovea, preset: str = "default", size: int | None = None
-    ) -> Glimpse:
-        return self._call(rest.glimpse(image, fovea, preset, size))
-
-    def bandwidth(self, rate: float | None = None, exposure: float | None = None) -> Bandwidth:
-        """The server's ledger, with sensor time on a link of this `rate` and `exposure`."""
-        return self._call(rest.bandwidth(rate, exposure))
-
     @contextmanager
-    def session(
-        self,
-        source: Source,
-        budget: float | None = None,
-        preset: str = "default",
-        seed: int = 0,
-        *,
-        size: int | None = None,
-        video: bool = False,
-        track: bool = False,
-        rate: float | None = None,
-        exposure: float = 0.0,
-    ) -> Iterator["Session"]:
-        """A stream of glimpses. `video` remembers, `track` follows things, `rate` paces."""
-
+    def _open(self, talk: Conversation) -> Iterator["Session"]:
         def attempt() -> Session:
-            talk = Conversation(source, budget, preset, seed, size, video, track, rate, exposure)
             with ExitStack() as trial:
                 with self._endpoint.failures():
                     socket = trial.enter_context(self._endpoint.dial(connect))
@@ -122,14 +117,6 @@ class Client:
             held.callback(session.close)
             yield session
 
-    def _call(self, call: rest.Call[T]) -> T:
-        def attempt() -> T:
-            with self._endpoint.failures():
-                reply = self._http.send(call.request(self._http))
-            return call.answer(reply)
-
-        return _retrying(self._endpoint, attempt)
-
 
 class Session(SessionState):
     """One stream, for one thread at a time."""
@@ -137,30 +124,17 @@ class Session(SessionState):
     def __init__(self, socket: ClientConnection, endpoint: Endpoint, talk: Conversation) -> None:
         self._socket, self._endpoint, self._talk = socket, endpoint, talk
 
-    def look(self, fovea: Fovea | None = None) -> Glimpse | None:
-        """One glimpse, at `fovea` or where the policy chooses. None once its budget is spent."""
-        return self._drive(self._talk.look(fovea))
-
-    def picture(self, view: View = "reconstruction") -> Picture:
-        return self._drive(self._talk.show(view))
-
-    def run(self) -> Result:
-        """Let the policy spend what is left of this frame's budget."""
-        return self._drive(self._talk.run())
+    look = _driven(Conversation.look)
+    picture = _driven(Conversation.picture)
+    run = _driven(Conversation.run)
+    track = _driven(Conversation.track)
+    stop = _driven(Conversation.stop)
 
     def watch(self) -> Iterator[Result]:
-        """The same, with a better result after each glimpse."""
+        """Like `run`, with a better result after each glimpse."""
         self._drive(self._talk.start("each"))
         while result := self._drive(self._talk.next_result()):
             yield result
-
-    def track(self) -> Tracked:
-        """Read this frame, and give the tracks in it. The session must be opened with `track`."""
-        return self._drive(self._talk.track())
-
-    def stop(self) -> None:
-        """End a `watch` that was left early. Any other call does so too."""
-        self._drive(self._talk.stop())
 
     def advance(self, image: ImageSource | None = None) -> None:
         """Begin the next frame: this image, or whatever the caller's own camera now sees."""

@@ -5,7 +5,7 @@ receive a reply, or a function that may block. The driver sends back the step's 
 """
 
 import io
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
@@ -20,7 +20,7 @@ from foveate.protocol import replies, requests
 from foveate.protocol.wire import ProtocolError
 from foveate.targeting.sightings import Tracked
 from foveate_client import errors
-from foveate_client.rest import as_file
+from foveate_client.uploads import as_file
 
 T = TypeVar("T")
 Step: TypeAlias = requests.Request | Callable[[], object] | None
@@ -32,36 +32,13 @@ Source: TypeAlias = ImageSource | Readable
 class Conversation:
     ready: replies.Ready
 
-    def __init__(
-        self,
-        source: Source,
-        budget: float | None,
-        preset: str,
-        seed: int,
-        size: int | None,
-        video: bool,
-        track: bool,
-        rate: float | None,
-        exposure: float,
-    ) -> None:
+    def __init__(self, source: Source, options: Mapping[str, object]) -> None:
         camera: Any = source if hasattr(source, "read") and hasattr(source, "height") else None
         self._camera: Readable | None = camera
         self._image: Any = None if camera else source
+        scene = {"height": camera.height, "width": camera.width} if camera else {"payload": b""}
         with errors.checked_options():
-            self._open = requests.Open(
-                payload=None if camera else b"",
-                height=camera and camera.height,
-                width=camera and camera.width,
-                budget=budget,
-                preset=preset,
-                seed=seed,
-                size=size,
-                video=video,
-                track=track,
-                rate=rate,
-                exposure=exposure,
-                format="npy",
-            )
+            self._open = requests.Open.model_validate({**options, **scene, "format": "npy"})
         self.glimpses: list[Glimpse] = []
         self.summary: replies.Summary | None = None
         self._unfinished = False
@@ -79,7 +56,8 @@ class Conversation:
         self.ready = yield from self._expect(replies.Ready)
         self.glimpses = []
 
-    def look(self, fovea: Fovea | None) -> Exchange[Glimpse | None]:
+    def look(self, fovea: Fovea | None = None) -> Exchange[Glimpse | None]:
+        """One glimpse, at `fovea` or where the policy chooses. None once its budget is spent."""
         with errors.checked_options():
             request = requests.Look.model_validate({"fovea": fovea and asdict(fovea)})
         yield from self.stop()
@@ -92,7 +70,8 @@ class Conversation:
         self._unfinished = False
         return glimpse
 
-    def show(self, view: requests.View) -> Exchange[Picture]:
+    def picture(self, view: requests.View = "reconstruction") -> Exchange[Picture]:
+        """What the glimpses so far give."""
         yield from self.stop()
         yield requests.Show(view=view)
         return _pixels((yield from self._expect(replies.Picture)))
@@ -113,6 +92,7 @@ class Conversation:
         return None
 
     def run(self) -> Exchange[Result]:
+        """Let the policy spend what is left of this frame's budget."""
         yield from self.start("last")
         result = yield from self.next_result()
         yield from self._expect(replies.Done)
@@ -121,6 +101,7 @@ class Conversation:
         return result
 
     def track(self) -> Exchange[Tracked]:
+        """Read this frame, and give the tracks in it. The session must be opened with `track`."""
         if not self._open.track:
             raise errors.InvalidError(422, "open the session with track=True to get tracks")
         yield from self.start("none")
@@ -132,7 +113,10 @@ class Conversation:
         return Tracked(replace(self.glimpses[-1], frame=reply.frame), reply.sightings)
 
     def stop(self) -> Exchange[None]:
-        """End whatever was left half done, and keep the glimpses that were already on their way."""
+        """End a `watch` that was left early, and keep the glimpses that were on their way.
+
+        Any other call does so too.
+        """
         if self._unfinished:
             yield requests.Stop()
         while self._unfinished:
