@@ -10,6 +10,7 @@ from PIL import Image
 
 from foveate import FoveateError, classify
 from foveate.evaluation import Classifier, evaluate, load_classifier
+from foveate.observer.presets import PRESETS
 from tests.programs import foveate
 
 STRIPE_MODEL = """
@@ -65,6 +66,13 @@ def test_early_stop_classifies_only_what_still_runs_and_equals_classify(stripes)
 def test_the_baseline_is_measured_both_ways_when_it_is_asked_to_stop_early(stripes):
     report = evaluate(stripes, Classifier(sharp_stripes, size=64), 0.3, "uniform", early_stop=True)
     assert report.row("uniform", 0.3).glimpses == 1 < report.row("uniform", 0.3, True).glimpses
+
+
+def test_without_budgets_each_preset_has_its_own_and_the_baseline_has_them_all(stripes):
+    report = evaluate(stripes, Classifier(sharp_stripes, size=64), presets=list(PRESETS), limit=1)
+    for name, preset in PRESETS.items():
+        assert report.row(name, preset.budget).share == pytest.approx(preset.budget, rel=0.1)
+        assert report.row("uniform", preset.budget).glimpses == 1
 
 
 def test_without_labels_the_original_answer_is_the_truth(stripes):

@@ -155,3 +155,9 @@ def test_a_copy_counts_on_by_itself(scenes):
     for other in (copy.deepcopy(step), pickle.loads(pickle.dumps(step))):
         other(scenes[0])
         assert (other.totals.frames, step.totals.frames) == (2, 1)
+
+
+@pytest.mark.parametrize("fault", ["noise", "shake"])
+def test_a_cameras_bad_option_is_refused_where_the_pipeline_is_built(fault):
+    with pytest.raises(ValueError, match=fault):
+        Foveate(**{fault: -1})

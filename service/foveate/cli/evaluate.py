@@ -32,8 +32,14 @@ def evaluate(
         str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")
     ],
     budgets: Annotated[
-        list[str], Option("--budgets", "--budget", help="Shares of the pixels, between commas.")
-    ] = ["0.1"],  # noqa: B006
+        list[str] | None,
+        Option(
+            "--budgets",
+            "--budget",
+            help="Shares of the pixels, between commas.",
+            show_default="each preset's own",
+        ),
+    ] = None,
     presets: Annotated[
         list[str],
         Option(
@@ -87,7 +93,7 @@ def evaluate(
     from foveate import evaluation
     from foveate.evaluation.labels import read_class_names
 
-    shares = _numbers(_split(budgets))
+    shares = _numbers(_split(budgets)) if budgets else None
     read = [
         *find_images(folder),
         *folder.glob("*.[cC][sS][vV]"),

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from foveate.arrays import Colour, Picture
 from foveate.errors import ModelError
+from foveate.evaluation import graphs
 from foveate.extras import needs
 from foveate.images.framing import frame
 from foveate.images.tensors import as_numpy
-from foveate.inference.failures import TIMEOUT, ClassifierError
+from foveate.inference.failures import TIMEOUT
 from foveate.observer import runtime
 
 Pictures: TypeAlias = NDArray[np.uint8]
@@ -22,10 +23,6 @@ Pictures: TypeAlias = NDArray[np.uint8]
 
 IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
 IMAGENET_STD: Colour = (0.229, 0.224, 0.225)
-_ONNX_TYPES: dict[str, type[np.generic]] = {
-    "tensor(uint8)": np.uint8,
-    "tensor(float16)": np.float16,
-}
 
 
 @dataclass(frozen=True)
@@ -111,13 +108,13 @@ def load_classifier(
     """
     if isinstance(source, Classifier):
         return source
-    statistics = mean or IMAGENET_MEAN, std or IMAGENET_STD
+    statistics = normalisation(source, mean, std)
     if isinstance(source, str) and is_address(source):
-        return _from_address(source, timeout).classifier(size, *statistics)
+        return _from_graph(graphs.from_address(source, timeout), size, *statistics)
     if isinstance(source, os.PathLike) or (
         isinstance(source, str) and source.lower().endswith(".onnx")
     ):
-        return _from_onnx(Path(source), provider).classifier(size, *statistics)
+        return _from_graph(graphs.from_onnx(Path(source), provider), size, *statistics)
     if isinstance(source, str) or hasattr(source, "state_dict"):
         with needs("train", "A timm classifier"):
             from foveate.evaluation.torch_models import from_torch
@@ -133,6 +130,12 @@ def is_address(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
+def normalisation(model: object, mean: Colour | None, std: Colour | None) -> tuple[Colour, Colour]:
+    """The mean and deviation that were given, or else a timm model's own, or else ImageNet's."""
+    config = getattr(model, "pretrained_cfg", {})
+    return mean or config.get("mean", IMAGENET_MEAN), std or config.get("std", IMAGENET_STD)
+
+
 def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.float32]:
     """N×H×W×3, as networks take them."""
     scale = 1 / np.tile(np.array(std, np.float32), pictures.shape[2])
@@ -141,76 +144,11 @@ def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.floa
     return np.asarray(rows.reshape(pictures.shape), np.float32)
 
 
-@dataclass(frozen=True)
-class _Graph:
-    """A network of one input, in a file or on a server. Sides that may vary are None."""
-
-    name: str
-    shape: Sequence[int | None]
-    dtype: np.dtype[Any]
-    run: Callable[[NDArray[Any]], NDArray[Any]]
-    classes: Sequence[Sequence[str]] = ()
-
-    def classifier(self, size: int | None, mean: Colour, std: Colour) -> Classifier:
-        batch, planar = self.shape[0], self.shape[1] == 3
-
-        def run(pictures: Pictures) -> NDArray[Any]:
-            feed: Any = pictures if self.dtype == np.uint8 else normalised(pictures, mean, std)
-            feed = np.resize(feed, (batch or len(feed), *feed.shape[1:])).astype(self.dtype)
-            scores = self.run(feed.transpose(0, 3, 1, 2) if planar else feed)
-            if scores.shape[:1] != feed.shape[:1]:
-                raise ModelError(f"{self.name} gave {scores.shape} for a batch of {len(feed)}")
-            scores = scores.reshape(len(feed), -1)[: len(pictures)]
-            return scores[:, 0] if scores.shape[1] == 1 else scores
-
-        def predict(pictures: Pictures) -> NDArray[Any]:
-            step = batch or len(pictures)
-            starts = range(0, len(pictures), step)
-            return np.concatenate([run(pictures[n : n + step]) for n in starts])
-
-        side = size or self.shape[2] or Classifier.size
-        return Classifier(predict, self.name, side, classes=self.classes)
-
-
-def _image_shape(shape: Sequence[object]) -> list[int | None] | None:
-    if len(shape) != 4 or 3 not in (shape[1], shape[3]):
-        return None
-    return [side if isinstance(side, int) and side > 0 else None for side in shape]
-
-
-def _from_onnx(path: Path, provider: str) -> _Graph:
-    inputs = runtime.session(path, provider).get_inputs()
-    if len(inputs) != 1 or not (shape := _image_shape(inputs[0].shape)):
-        found = ", ".join(f"{each.name} {each.shape}" for each in inputs)
-        raise ModelError(f"expected {path} to take one input of N×3×H×W or N×H×W×3, got {found}")
-    name, dtype = inputs[0].name, _ONNX_TYPES.get(inputs[0].type, np.float32)
-
-    def run(feed: NDArray[Any]) -> NDArray[Any]:
-        try:
-            return np.asarray(runtime.session(path, provider).run(None, {name: feed})[0])
-        except Exception as error:  # its errors share no narrower base
-            raise ModelError(f"{path} failed on its input: {error}") from error
-
-    return _Graph(path.name, shape, np.dtype(dtype), run)
-
-
-def _from_address(address: str, timeout: float) -> _Graph:
-    from foveate.inference.messages import DATATYPES
-    from foveate.inference.remote import RemoteModel
-
-    model = RemoteModel.at(address, timeout)
-    metadata, binary = model.metadata(), model.speaks_binary()
-    (taken,) = metadata.inputs
-    shape = _image_shape(taken.shape)
-    if not shape or taken.datatype not in ("UINT8", "FP16", "FP32", "FP64"):
-        raise ClassifierError(
-            f"expected {model.name} to take N×3×H×W or N×H×W×3 of UINT8 or floats, "
-            f"got {taken.datatype} {taken.shape}"
+def _from_graph(graph: graphs.Graph, size: int | None, mean: Colour, std: Colour) -> Classifier:
+    def predict(pictures: Pictures) -> NDArray[Any]:
+        return graph.scores(
+            pictures if graph.dtype == np.uint8 else normalised(pictures, mean, std)
         )
 
-    def run(feed: NDArray[Any]) -> NDArray[Any]:
-        outputs = model.infer(taken.name, feed, binary)
-        return outputs.get(metadata.outputs[0].name, next(iter(outputs.values())))
-
-    classes = [[name] for name in metadata.classes]
-    return _Graph(model.name, shape, DATATYPES[taken.datatype], run, classes)
+    side = size or graph.shape[2] or Classifier.size
+    return Classifier(predict, graph.name, side, classes=graph.classes)

@@ -102,7 +102,7 @@ def summarise(trials: Mapping[FrontEnd | None, Sequence[Trial]], seed: int = 0) 
     hits = [np.array([trial.hit for trial in series]) for series in trials.values()]
     top1 = dict(zip(trials, resampled(hits, seed), strict=True))
     share = {key: fmean(trial.share for trial in series) for key, series in trials.items()}
-    rival = [(share[key], top1[key]) for key in trials if _is_rival(key)]
+    rival = [(share[key], top1[key]) for key in trials if is_rival(key)]
 
     def row(key: FrontEnd | None) -> Row:
         series = trials[key]
@@ -115,14 +115,15 @@ def summarise(trials: Mapping[FrontEnd | None, Sequence[Trial]], seed: int = 0) 
             estimate(ratio(top1[key], top1[None])),
             _finite(psnr(fmean(trial.mse for trial in series))),
             _finite(fmean(trial.ssim for trial in series)),
-            None if _is_rival(key) else estimate(pixel_saving(share[key], top1[key], rival)),
+            None if is_rival(key) else estimate(pixel_saving(share[key], top1[key], rival)),
             key.early_stop if key else False,
         )
 
     return [row(key) for key in trials]
 
 
-def _is_rival(key: FrontEnd | None) -> bool:
+def is_rival(key: FrontEnd | None) -> bool:
+    """The original and the evenly binned camera at a fixed budget: what savings are taken from."""
     return key is None or (key.preset == BASELINE and not key.early_stop)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from foveate.errors import ImageError, OptionError
 from foveate.evaluation.classifiers import Classifier, ClassifierSource, load_classifier
 from foveate.evaluation.labels import Example, find_examples
-from foveate.evaluation.report import BASELINE, Report, summarise
+from foveate.evaluation.report import BASELINE, Report, is_rival, summarise
 from foveate.evaluation.trials import FrontEnd, Rig, Trial, Trials, run_trials
 from foveate.images.folders import find_images, spread
 from foveate.observer.models import ModelSource
@@ -33,7 +33,7 @@ Mapper: TypeAlias = Callable[
 def evaluate(
     folder: str | os.PathLike[str],
     classifier: ClassifierSource,
-    budgets: Sequence[float] = (0.1,),
+    budgets: Sequence[float] | None = None,
     presets: Sequence[str] = ("default",),
     *,
     early_stop: bool = False,
@@ -50,8 +50,8 @@ def evaluate(
 
     The evenly binned camera is always measured too. `limit` takes so many images, spread evenly
     over the folder. Without labels, or with `unlabelled`, top-1 is agreement with the original.
-    With `early_stop` each budget is the most that an image may take; the baseline keeps to
-    fixed ones.
+    Without `budgets`, each preset has its own. With `early_stop`, a budget is the most that an
+    image may take; the baseline keeps to fixed ones.
     """
     front_ends = _front_ends(budgets, presets, early_stop)
     rig = Rig(check_seed(seed), models, policy, noise, shake)
@@ -89,20 +89,22 @@ def gather(
 
 
 def _front_ends(
-    budgets: Sequence[float], presets: Sequence[str], early_stop: bool
+    budgets: Sequence[float] | None, presets: Sequence[str], early_stop: bool
 ) -> list[FrontEnd]:
-    budgets, presets = np.ravel(budgets).tolist(), np.ravel(presets).tolist()
-    if not (budgets and presets):
-        raise OptionError("expected at least one budget and one preset")
-    for preset in presets:
-        find_preset(preset)
-    asked = sorted(set(map(check_budget, budgets)))
-    ours = [
+    def budgets_of(preset: str) -> list[float]:
+        own = find_preset(preset).budget
+        return sorted(
+            set(map(check_budget, np.ravel(own if budgets is None else budgets).tolist()))
+        )
+
+    asked = [
         FrontEnd(preset, budget, early_stop)
-        for preset in dict.fromkeys(presets)
-        if early_stop or preset != BASELINE
-        for budget in asked
+        for preset in dict.fromkeys(np.ravel(presets).tolist())
+        for budget in budgets_of(preset)
     ]
-    least = asked[0] / (4 if early_stop else 2)
-    extra = [budget for budget in BASELINE_BUDGETS if ours and budget >= least]
-    return ours + [FrontEnd(BASELINE, budget) for budget in sorted({*asked, *extra})]
+    if not asked:
+        raise OptionError("expected at least one budget and one preset")
+    ours, shares = [each for each in asked if not is_rival(each)], {each.budget for each in asked}
+    least = min(shares) / (4 if early_stop else 2)
+    shares.update(budget for budget in BASELINE_BUDGETS if ours and budget >= least)
+    return ours + [FrontEnd(BASELINE, budget) for budget in sorted(shares)]

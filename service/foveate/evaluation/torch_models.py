@@ -13,13 +13,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from foveate.arrays import Colour
 from foveate.errors import ModelError
-from foveate.evaluation.classifiers import (
-    IMAGENET_MEAN,
-    IMAGENET_STD,
-    Classifier,
-    Pictures,
-    normalised,
-)
+from foveate.evaluation.classifiers import Classifier, Pictures, normalisation, normalised
 
 
 def pretrained(name: str) -> Any:
@@ -56,7 +50,7 @@ def from_torch(
     )
     config = getattr(model, "pretrained_cfg", {})
     like = next(model.parameters(), torch.empty(0))
-    mean, std = mean or config.get("mean", IMAGENET_MEAN), std or config.get("std", IMAGENET_STD)
+    mean, std = normalisation(model, mean, std)
 
     def predict(pictures: Pictures) -> torch.Tensor:
         batch = torch.from_numpy(normalised(pictures, mean, std)).to(like).permute(0, 3, 1, 2)

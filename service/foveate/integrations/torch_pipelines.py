@@ -11,7 +11,7 @@ from torchvision.transforms import v2
 
 from foveate.arrays import Colour
 from foveate.errors import ImageError, OptionError
-from foveate.evaluation.classifiers import IMAGENET_MEAN, IMAGENET_STD
+from foveate.evaluation.classifiers import normalisation
 
 Step: TypeAlias = Callable[..., Any]
 
@@ -65,10 +65,8 @@ class Foveated(nn.Module):
         self, step: Step, model: nn.Module, mean: Colour | None, std: Colour | None
     ) -> None:
         super().__init__()
-        config = getattr(model, "pretrained_cfg", {})
         self.step, self.model, self.training = step, model, model.training
-        self.mean = mean or config.get("mean", IMAGENET_MEAN)
-        self.std = std or config.get("std", IMAGENET_STD)
+        self.mean, self.std = normalisation(model, mean, std)
 
     def forward(self, pixel_values: Tensor) -> Any:
         """The input has the name that transformers gives it, so `model(**inputs)` still works."""

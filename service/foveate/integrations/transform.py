@@ -19,7 +19,7 @@ from foveate.ledger import Totals
 from foveate.observer.models import ModelSource
 from foveate.observer.policies import Policy
 from foveate.observer.presets import find_preset
-from foveate.options import check_budget, check_seed
+from foveate.options import check_budget, check_noise, check_seed, check_shake
 
 if TYPE_CHECKING:
     from torch import nn
@@ -55,6 +55,8 @@ class Foveate:
         own_budget = find_preset(self.preset).budget
         check_budget(own_budget if self.budget is None else self.budget)
         check_seed(self.seed or 0)
+        check_noise(self.noise)
+        check_shake(self.shake)
         if self.size is not None:
             check_frame_size(self.size)
 
