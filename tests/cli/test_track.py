@@ -72,7 +72,7 @@ def test_a_detector_is_loaded_by_name(folder):
         ("broken.mp4", "cannot read broken.mp4 as a video"),
         ("clip.mp4 --budget 7", "budget must be"),
         ("--experiment bandwidth --df 8", "--df does not apply"),
-        ("--hpbw 20", "--hpbw does not apply to the simplified model"),
+        ("--radius 20", "--radius does not apply to the simplified model"),
         ("clip.mp4 --detector foveate:Camera", "cannot load the detector"),
         ("--targets 0", "targets must be"),
     ],

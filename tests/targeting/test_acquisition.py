@@ -16,7 +16,7 @@ from foveate.targeting.acquisition.optics import SENSORS
 from foveate.targeting.acquisition.scenes import Task
 from foveate.targeting.acquisition.searchers import SEARCHERS
 from foveate.targeting.acquisition.trials import Search, equal_bandwidth_rate
-from foveate.targeting.tables import share
+from foveate.targeting.intervals import share
 from tests.targeting.oracles import sklearn_information
 
 

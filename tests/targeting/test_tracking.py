@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from foveate import FoveateError
-from foveate.targeting.tracking.cameras import MODELS, UNIFORM_BANDWIDTH, CameraModel
+from foveate.targeting.reference import UNIFORM_BANDWIDTH
+from foveate.targeting.tracking.cameras import MODELS, CameraModel
 from foveate.targeting.tracking.paths import Paths
 from foveate.targeting.tracking.planner import plan, plans
 from foveate.targeting.tracking.simulation import Pursuit, follow

@@ -10,15 +10,8 @@ from typer import Argument, Option
 
 from foveate import files
 from foveate.camera.smooth import Acuity
-from foveate.cli import flags
-from foveate.cli.experiments import (
-    SIMULATION,
-    Runs,
-    allow_only,
-    run_experiments,
-    show,
-    varied_by_all,
-)
+from foveate.cli import flags, simulation
+from foveate.cli.experiments import Runs, allow_only, run_experiments, show, varied_by_all
 from foveate.cli.output import protect
 from foveate.errors import OptionError
 from foveate.images import read_scene
@@ -32,7 +25,7 @@ from foveate.targeting.templates.annotation import annotate
 from foveate.targeting.templates.finder import BUDGET
 
 _REAL = {"image", "template", "budget", "noise"}
-_SIMULATED = {"cycles", "snr", "background", "hpbw", "falloff", "floor", "sensor", "runs", "seed"}
+_SIMULATED = {"cycles", "snr", "background", "radius", "falloff", "floor", "sensor", "runs", "seed"}
 _VARIED = {
     "snr": {"cycles", "snr"},
     "frequency": {"cycles", "snr"},
@@ -52,36 +45,20 @@ def acquire(
     budget: Annotated[float, Option(help="The most of the picture to read, 0.02 to 1.")] = BUDGET,
     noise: flags.Noise = 0,
     experiments: Annotated[
-        list[str] | None,
-        Option(
-            "--experiment",
-            help="Write a table and a plot: snr, frequency, time, noise or sensors. May repeat.",
-            rich_help_panel=SIMULATION,
-        ),
+        list[str] | None, simulation.experiment("snr, frequency, time, noise or sensors")
     ] = None,
-    cycles: Annotated[
-        float, Option(help="The target's cycles an image.", rich_help_panel=SIMULATION)
-    ] = Task.cycles,
-    snr: Annotated[float, Option(help="In dB.", rich_help_panel=SIMULATION)] = Task.snr,
-    background: Annotated[
-        str, Option(help=f"One of {', '.join(BACKGROUNDS)}.", rich_help_panel=SIMULATION)
-    ] = Task.background,
-    hpbw: Annotated[
+    cycles: Annotated[float, simulation.flag("The target's cycles an image.")] = Task.cycles,
+    snr: Annotated[float, simulation.flag("In dB.")] = Task.snr,
+    background: Annotated[str, simulation.choice(BACKGROUNDS)] = Task.background,
+    radius: Annotated[
         float | None,
-        Option(
-            help="The fovea's half-power radius: 50 pixels, or 43 in the paper's two sweeps.",
-            rich_help_panel=SIMULATION,
+        simulation.radius(
+            "The fovea's half-power radius: 50 pixels, or 43 in the paper's two sweeps."
         ),
     ] = None,
-    falloff: Annotated[
-        float, Option(help="The exponent of the fall-off.", rich_help_panel=SIMULATION)
-    ] = Acuity.falloff,
-    floor: Annotated[
-        float, Option(help="The periphery's least bandwidth.", rich_help_panel=SIMULATION)
-    ] = Acuity.floor,
-    sensor: Annotated[
-        str, Option(help=f"One of {', '.join(SENSORS)}.", rich_help_panel=SIMULATION)
-    ] = Search.sensor,
+    falloff: Annotated[float, simulation.flag("The exponent of the fall-off.")] = Acuity.falloff,
+    floor: Annotated[float, simulation.flag("The periphery's least bandwidth.")] = Acuity.floor,
+    sensor: Annotated[str, simulation.choice(SENSORS)] = Search.sensor,
     runs: Runs = Search.runs,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
@@ -92,7 +69,7 @@ def acquire(
         if template is None:
             raise OptionError("give the template to find: foveate acquire IMAGE TEMPLATE")
         return _find(image, template, output, budget, noise, seed, as_json)
-    acuity = Acuity(Acuity.radius if hpbw is None else hpbw, falloff, floor)
+    acuity = Acuity(Acuity.radius if radius is None else radius, falloff, floor)
     search = Search(Task(cycles, snr, background), acuity, "bayesian", sensor, runs, seed)
     if not experiments:
         allow_only(context, _SIMULATED, "the headline case")
@@ -101,8 +78,8 @@ def acquire(
     from foveate.targeting.acquisition.experiments import EXPERIMENTS, SWEEP_RADII
 
     def setup(name: str) -> Search:
-        radius = hpbw or SWEEP_RADII.get(name, acuity.radius)
-        return replace(search, acuity=replace(acuity, radius=radius))
+        own = radius or SWEEP_RADII.get(name, acuity.radius)
+        return replace(search, acuity=replace(acuity, radius=own))
 
     free = _SIMULATED - varied_by_all(experiments, _VARIED)
     allow_only(context, {*free, "experiments", "output"}, "this experiment")
@@ -145,7 +122,8 @@ def _headline(search: Search, as_json: bool) -> None:
     records = {str(row["searcher"]): flattened(row) for row in rows}
     report = {
         **asdict(search.task),
-        "hpbw": search.acuity.radius,
+        "radius": search.acuity.radius,
+        "hpbw": search.acuity.radius,  # the same, by the paper's name
         "sensor": search.sensor,
         "runs": search.runs,
         "equal_bandwidth_hz": rate,

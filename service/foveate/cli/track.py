@@ -8,15 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from foveate.cli import flags
-from foveate.cli.experiments import (
-    SIMULATION,
-    Runs,
-    allow_only,
-    run_experiments,
-    show,
-    varied_by_all,
-)
+from foveate.cli import flags, simulation
+from foveate.cli.experiments import Runs, allow_only, run_experiments, show, varied_by_all
 from foveate.errors import OptionError
 from foveate.targeting.checks import check_range
 from foveate.targeting.tracking.cameras import MODELS, CameraModel
@@ -27,12 +20,12 @@ from foveate.targeting.tracking.simulation import Pursuit
 
 _REAL = {"video", "output", "budget", "preset", "detector", "annotate", "noise", "seed"}
 _PLANNED = {"targets", "agility", "variance", "exponent"}
-_SIMULATED = {*_PLANNED, "model", "df", "rate", "hpbw", "scheduler", "runs", "seed"}
+_SIMULATED = {*_PLANNED, "model", "df", "rate", "radius", "scheduler", "runs", "seed"}
 _VARIED = {
     "rate": {"rate", "targets"},
     "bandwidth": {"df", "rate", "variance", "exponent"},
     "schedulers": {"model", "scheduler", "targets", "agility"},
-    "plans": {"model", "df", "rate", "exponent", "hpbw"},
+    "plans": {"model", "df", "rate", "exponent", "radius"},
 }
 
 
@@ -51,49 +44,29 @@ def track(
     annotate: Annotated[bool, Option(help="Also write a video of the tracks and foveae.")] = True,
     noise: flags.Noise = 0,
     experiments: Annotated[
-        list[str] | None,
-        Option(
-            "--experiment",
-            help="Write a table and a plot: rate, bandwidth, schedulers or plans. May repeat.",
-            rich_help_panel=SIMULATION,
-        ),
+        list[str] | None, simulation.experiment("rate, bandwidth, schedulers or plans")
     ] = None,
     bandwidth: Annotated[
         float | None,
-        Option(
-            "--plan",
-            help="Choose the DF and frame rate for so many pixels a second.",
-            rich_help_panel=SIMULATION,
-        ),
+        simulation.flag("Choose the DF and frame rate for so many pixels a second.", "--plan"),
     ] = None,
-    targets: Annotated[int, Option(help="How many.", rich_help_panel=SIMULATION)] = 4,
+    targets: Annotated[int, simulation.flag("How many.")] = 4,
     agility: Annotated[
-        list[float] | None,
-        Option(
-            help="Repeat it for each target in turn; the rest have 1.", rich_help_panel=SIMULATION
-        ),
+        list[float] | None, simulation.flag("Repeat it for each target in turn; the rest have 1.")
     ] = None,
-    model: Annotated[
-        str, Option(help=f"The camera: {', '.join(MODELS)}.", rich_help_panel=SIMULATION)
-    ] = CameraModel.model,
-    df: Annotated[
-        float, Option(help="The periphery's downsampling factor.", rich_help_panel=SIMULATION)
-    ] = CameraModel.df,
-    rate: Annotated[
-        float, Option(help="Frames a second.", rich_help_panel=SIMULATION)
-    ] = CameraModel.rate,
+    model: Annotated[str, simulation.flag(f"The camera: {', '.join(MODELS)}.")] = CameraModel.model,
+    df: Annotated[float, simulation.flag("The periphery's downsampling factor.")] = CameraModel.df,
+    rate: Annotated[float, simulation.flag("Frames a second.")] = CameraModel.rate,
     variance: Annotated[
-        float, Option(help="Of a foveal observation, in pixels².", rich_help_panel=SIMULATION)
+        float, simulation.flag("Of a foveal observation, in pixels².")
     ] = CameraModel.variance,
     exponent: Annotated[
-        int, Option(help="Variance grows as DF to this power: 1 or 2.", rich_help_panel=SIMULATION)
+        int, simulation.flag("Variance grows as DF to this power: 1 or 2.")
     ] = CameraModel.exponent,
-    hpbw: Annotated[
-        float, Option(help="The extended model's half-power radius.", rich_help_panel=SIMULATION)
+    radius: Annotated[
+        float, simulation.radius("The extended model's half-power radius.")
     ] = CameraModel.radius,
-    scheduler: Annotated[
-        str, Option(help=f"One of {', '.join(SCHEDULERS)}.", rich_help_panel=SIMULATION)
-    ] = Pursuit.scheduler,
+    scheduler: Annotated[str, simulation.choice(SCHEDULERS)] = Pursuit.scheduler,
     runs: Runs = Pursuit.runs,
     seed: flags.Seed = 0,
     as_json: flags.Json = False,
@@ -111,7 +84,7 @@ def track(
         best = asdict(plan(bandwidth, agilities, variance, exponent))
         line = "DF {df} at {rate:.1f} Hz: {bandwidth:,.0f} pixels a second, error {mean_error:.3f}"
         return typer.echo(json.dumps(best) if as_json else line.format_map(best))
-    camera = CameraModel(model, df, rate, variance, exponent, hpbw)
+    camera = CameraModel(model, df, rate, variance, exponent, radius)
     pursuit = Pursuit(camera, agilities, scheduler, runs, seed=seed)
     if experiments:
         from foveate.targeting.tracking.experiments import EXPERIMENTS
@@ -123,7 +96,7 @@ def track(
         )
     allow_only(context, _SIMULATED, "the headline case")
     if model != "extended":
-        allow_only(context, _SIMULATED - {"hpbw"}, f"the {model} model")
+        allow_only(context, _SIMULATED - {"radius"}, f"the {model} model")
     return _headline(pursuit, as_json)
 
 

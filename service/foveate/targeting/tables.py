@@ -2,37 +2,19 @@
 
 import csv
 import io
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import numpy as np
 import rich.table
-from numpy.typing import NDArray
 
 from foveate import files
 from foveate.evaluation.statistics import Estimate
 from foveate.extras import needs
 
-Z = 1.96
 Cell: TypeAlias = str | float | Estimate | None
 Row: TypeAlias = dict[str, Cell]
-
-
-def share(hits: Sequence[bool]) -> Estimate:
-    """The share of hits, with Wilson's interval, which stays honest at 0 and 1."""
-    n, p = len(hits), sum(hits) / len(hits)
-    centre, half = n * p + Z**2 / 2, Z * math.sqrt(n * p * (1 - p) + Z**2 / 4)
-    return Estimate(p, max((centre - half) / (n + Z**2), 0), min((centre + half) / (n + Z**2), 1))
-
-
-def mean(values: Sequence[float] | NDArray[Any]) -> Estimate:
-    """The mean of independent runs, with the normal interval."""
-    centre = float(np.mean(values))
-    half = Z * float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0
-    return Estimate(centre, centre - half, centre + half)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.targeting.acquisition.optics import Optics
-from foveate.targeting.acquisition.scenes import GREY, PLACES, SIDE, Task
+from foveate.targeting.acquisition.scenes import GREY, PLACES, Task
 from foveate.targeting.correlation import Correlator, Map
+from foveate.targeting.reference import SIDE
 
 SAMPLE_VARIANCE = 1 / 4
 """The error of an 8-bit sample: 1/12 from rounding, and the rest from seams between rings."""

@@ -5,15 +5,16 @@ from dataclasses import replace
 from functools import lru_cache
 
 from foveate.evaluation.statistics import Estimate
-from foveate.targeting.acquisition.scenes import BACKGROUNDS, SIDE, Task
+from foveate.targeting.acquisition.scenes import BACKGROUNDS, Task
 from foveate.targeting.acquisition.trials import (
     PLACEMENTS,
-    UNIFORM_RATE,
     Search,
     Trial,
     equal_bandwidth_rate,
 )
-from foveate.targeting.tables import Chart, Row, Table, mean, share
+from foveate.targeting.intervals import mean, share
+from foveate.targeting.reference import SIDE, UNIFORM_RATE
+from foveate.targeting.tables import Chart, Row, Table
 
 SWEEP_RADII = {"snr": 43.0, "frequency": 43.0}
 """The half-power radius of the paper's sweeps."""

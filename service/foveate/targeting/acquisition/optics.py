@@ -13,7 +13,7 @@ from foveate.camera.patterns import CELL
 from foveate.camera.readout import Readout
 from foveate.camera.smooth import TAPS, Acuity, Smooth, filter_bank
 from foveate.camera.superpixels import Superpixels
-from foveate.targeting.acquisition.scenes import SIDE
+from foveate.targeting.reference import SIDE, central_fovea
 
 _FREQUENCIES = np.fft.fftfreq(SIDE)
 
@@ -83,7 +83,7 @@ class BinnedOptics:
     acuity: Acuity
 
     def readout(self, x: int, y: int) -> EvenBins:
-        allowance = Smooth(SIDE, SIDE, SIDE // 2, SIDE // 2, self.acuity).cost
+        allowance = central_fovea(self.acuity).cost
         return EvenBins.within(SIDE, SIDE, allowance)
 
     def passbands(self) -> list[Passband]:

@@ -14,8 +14,9 @@ import numpy as np
 from foveate.arrays import Picture
 from foveate.targeting.checks import check_choice, check_range
 from foveate.targeting.correlation import Map
+from foveate.targeting.reference import SIDE
 
-SIDE, WINDOW, ENVELOPE = 256, 40, 13.5
+WINDOW, ENVELOPE = 40, 13.5
 PLACES = SIDE - WINDOW + 1
 """The target's window lies wholly within the scene, so it has so many places on each axis."""
 

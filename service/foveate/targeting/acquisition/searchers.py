@@ -12,9 +12,10 @@ from foveate.camera.readout import Readout
 from foveate.targeting.acquisition.evidence import Evidence
 from foveate.targeting.acquisition.information import information_map, quantise
 from foveate.targeting.acquisition.optics import Optics
-from foveate.targeting.acquisition.scenes import PLACES, SIDE, WINDOW, Task
+from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
 from foveate.targeting.checks import check_asked
 from foveate.targeting.correlation import Correlator, Map, peak, quick_size
+from foveate.targeting.reference import SIDE
 
 _MARGIN = WINDOW // 2
 _PLACES = np.s_[_MARGIN : _MARGIN + PLACES, _MARGIN : _MARGIN + PLACES]

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foveate.camera.camera import Camera
-from foveate.camera.smooth import Acuity, Smooth
+from foveate.camera.smooth import Acuity
 from foveate.options import check_seed
 from foveate.targeting.acquisition.optics import SENSORS
-from foveate.targeting.acquisition.scenes import PLACES, SIDE, WINDOW, Task
+from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
 from foveate.targeting.acquisition.searchers import SEARCHERS
 from foveate.targeting.checks import check_choice, check_range
+from foveate.targeting.reference import UNIFORM_RATE, central_fovea
 
 PLACEMENTS = 10
-UNIFORM_RATE = 30.0
 
 
 @dataclass(frozen=True)
@@ -69,5 +69,5 @@ def equal_bandwidth_rate(acuity: Acuity) -> float:
 
     This is the paper's measure, in which a pixel costs BW. The ledger charges BW².
     """
-    bandwidth = Smooth(SIDE, SIDE, SIDE // 2, SIDE // 2, acuity).bandwidth()
+    bandwidth = central_fovea(acuity).bandwidth()
     return UNIFORM_RATE / float(bandwidth.mean())

@@ -17,6 +17,7 @@ from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
 from foveate.errors import ImageError
 from foveate.images import ImageSource, read_scene
+from foveate.ledger import Totals
 from foveate.options import allowance, check_budget, check_sides
 from foveate.targeting.checks import check_asked
 from foveate.targeting.templates import matching
@@ -66,9 +67,13 @@ class Finding:
     def pixels_read(self) -> int:
         return sum(glimpse.readout.cost for glimpse in self.glimpses)
 
+    @property
+    def share(self) -> float:
+        """The pixels read ÷ the scene's pixels."""
+        return Totals.of(self.glimpses).share
+
     def record(self) -> dict[str, Any]:
         """The finding as plain data."""
-        scene = self.glimpses[0].readout
         x, y = self.centre or (None, None)
         return {
             "found": self.box is not None,
@@ -78,7 +83,7 @@ class Finding:
             "confidence": self.confidence,
             "path": self.path,
             "pixels_read": self.pixels_read,
-            "share": self.pixels_read / (scene.height * scene.width),
+            "share": self.share,
         }
 
 

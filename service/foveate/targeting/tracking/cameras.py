@@ -8,14 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foveate.camera.smooth import Acuity, Smooth
+from foveate.camera.smooth import Acuity
 from foveate.targeting.checks import check_choice, check_range
 from foveate.targeting.kalman import Values
-from foveate.targeting.tracking.paths import CLOCK, FIELD
+from foveate.targeting.reference import SIDE, UNIFORM_BANDWIDTH, central_fovea
+from foveate.targeting.tracking.paths import CLOCK
 
 MODELS = ("uniform", "simplified", "extended")
-UNIFORM_BANDWIDTH = FIELD * FIELD * 30
-"""The pixels a second of the uniform camera at 30 Hz, against which all are measured."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class CameraModel:
 
     def __post_init__(self) -> None:
         check_choice("camera model", self.model, MODELS)
-        check_range("df", self.df, 1, FIELD)
+        check_range("df", self.df, 1, SIDE)
         check_range("rate", self.rate, 1, CLOCK, "Hz")
         check_range("variance", self.variance, 1e-6, 1e6, "pixels²")
         check_range("exponent", self.exponent, 1, 2)
@@ -50,9 +49,9 @@ class CameraModel:
     def relative_bandwidth(self) -> float:
         """Its pixels a second ÷ those of the uniform camera at 30 Hz."""
         if self.model == "extended":
-            pixels: float = Smooth(FIELD, FIELD, FIELD // 2, FIELD // 2, self.acuity).cost
+            pixels: float = central_fovea(self.acuity).cost
         else:
-            pixels = (FIELD / self.df) ** 2
+            pixels = (SIDE / self.df) ** 2
         return pixels * self.rate / UNIFORM_BANDWIDTH
 
     @property

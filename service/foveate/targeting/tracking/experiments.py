@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from foveate.targeting.tables import Chart, Row, Table, mean
-from foveate.targeting.tracking.cameras import UNIFORM_BANDWIDTH, CameraModel
+from foveate.targeting.intervals import mean
+from foveate.targeting.reference import UNIFORM_BANDWIDTH, UNIFORM_RATE
+from foveate.targeting.tables import Chart, Row, Table
+from foveate.targeting.tracking.cameras import CameraModel
 from foveate.targeting.tracking.planner import plans
 from foveate.targeting.tracking.schedulers import SCHEDULERS
 from foveate.targeting.tracking.simulation import Pursuit
@@ -18,7 +20,7 @@ RULES = {1: "periphery DF·σ²", 2: "periphery DF²·σ²"}
 def headline(pursuit: Pursuit) -> list[Row]:
     """The foveated camera, the uniform one at 30 Hz, and even bins at its rate and bandwidth."""
     camera = pursuit.camera
-    cameras = {camera.model: camera, "uniform 30 Hz": _uniform(camera, 30)}
+    cameras = {camera.model: camera, "uniform 30 Hz": _uniform(camera, UNIFORM_RATE)}
     cameras["evenly binned"] = _binned_like(camera)
     return [
         {"camera": name, "df": each.df, "rate_hz": each.rate, **_scores(pursuit, each)}
@@ -49,7 +51,7 @@ def at_equal_bandwidth(pursuit: Pursuit) -> Table:
     for exponent, rule in RULES.items():
         for variance in (0.5, 1, 2, 4, 8, 16):
             camera = replace(pursuit.camera, variance=variance, exponent=exponent)
-            cameras = {"uniform, 30 Hz": _uniform(camera, 30)}
+            cameras = {"uniform, 30 Hz": _uniform(camera, UNIFORM_RATE)}
             for df, rate in PAPER_CAMERAS:
                 cameras[f"DF {df}, {rate:g} Hz"] = replace(camera, df=df, rate=rate)
             cameras["evenly binned by 4, 250 Hz"] = replace(camera, model="uniform", df=4, rate=250)

@@ -14,12 +14,13 @@ from foveate.errors import OptionError
 from foveate.options import check_seed
 from foveate.targeting.checks import check_range
 from foveate.targeting.kalman import Covariance, Values
+from foveate.targeting.reference import SIDE
 
 CLOCK = 1000
 """Ticks a second, and so the highest frame rate."""
 
-FIELD, SPEED = 256, 20.0
-"""Targets start anywhere in a square of this side, with this deviation of speed on each axis."""
+SPEED = 20.0
+"""Targets start anywhere in the scene, with this deviation of speed on each axis."""
 
 POSITION_NUDGE = 0.1
 MAX_TARGETS, MAX_TICKS = 100, 50_000_000
@@ -50,7 +51,7 @@ class Paths:
         velocities = random.standard_normal(shape, np.float32) * nudge
         velocities[0] = random.normal(0, SPEED, shape[1:])
         steps = random.standard_normal(shape, np.float32) * (POSITION_NUDGE * nudge)
-        steps[0] = random.uniform(0, FIELD, shape[1:])
+        steps[0] = random.uniform(0, SIDE, shape[1:])
         steps[1:] += velocities.cumsum(0, out=velocities)[:-1] / CLOCK
         return cls(steps.cumsum(0, out=steps), np.array(agility, float), seed)
 

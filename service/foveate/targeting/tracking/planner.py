@@ -13,8 +13,9 @@ import numpy as np
 from foveate.errors import OptionError
 from foveate.targeting.checks import check_range
 from foveate.targeting.kalman import Covariance
+from foveate.targeting.reference import SIDE
 from foveate.targeting.tracking.cameras import CameraModel
-from foveate.targeting.tracking.paths import CLOCK, FIELD, check_agility, process_noise
+from foveate.targeting.tracking.paths import CLOCK, check_agility, process_noise
 
 FOVEA = 32
 """The side of the fovea, which is paid for. Were it free, a larger DF would cost nothing."""
@@ -37,7 +38,7 @@ def plans(
     """For each DF from 1 to 16, the highest frame rate that so many pixels a second buy."""
     check_agility(agility)
     check_range("bandwidth", bandwidth, 1, 1e15, "pixels a second")
-    pixels = FOVEA**2 + (FIELD**2 - FOVEA**2) / _FACTORS**2
+    pixels = FOVEA**2 + (SIDE**2 - FOVEA**2) / _FACTORS**2
     if bandwidth < pixels.min():
         raise OptionError(
             f"a bandwidth of {bandwidth:,g} pixels a second buys less than a frame a second; "
