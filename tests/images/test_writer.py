@@ -21,3 +21,10 @@ def test_pillow_and_libpng_read_a_png_as_it_was_given(size):
 def test_a_png_is_little_larger_than_pillows_own(photo):
     Image.fromarray(photo).save(theirs := io.BytesIO(), "png")
     assert len(encode(photo)) < 1.2 * theirs.tell()
+
+
+def test_an_array_is_written_as_numpy_writes_it():
+    noise = np.random.default_rng(0).integers(0, 256, (900, 700, 3), np.uint8)
+    for picture in (noise, noise.swapaxes(0, 1), noise[0, :0]):
+        np.save(theirs := io.BytesIO(), picture.copy())
+        assert encode(picture, "npy") == theirs.getvalue()

@@ -1,4 +1,4 @@
-"""What the server holds for its clients, and that it lets go. `benchmarks/load.py` has the times."""
+"""What the server holds for its clients, and that it lets go."""
 
 import asyncio
 import random

@@ -57,7 +57,7 @@ class Work:
         }
 
     def _still(self, job: Job) -> Totals:
-        scene = self._framed(read_scene(job.source))
+        scene = frame(read_scene(job.source), self.size)
         result = reconstruct(scene, **self.options)
         files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
         self._draw(job, scene, result)
@@ -70,7 +70,7 @@ class Work:
 
             def scenes() -> Iterator[Picture]:
                 for scene in clip.frames:
-                    latest.append(self._framed(scene))
+                    latest.append(frame(scene, self.size))
                     yield latest[0]
 
             for result in reconstruct_video(scenes(), **self.options):
@@ -80,9 +80,6 @@ class Work:
                 raise ImageError("the video holds no frames")
         self._draw(job, latest[0], result)
         return totals
-
-    def _framed(self, scene: Picture) -> Picture:
-        return frame(scene, self.size) if self.size else scene
 
     def _draw(self, job: Job, scene: Picture, result: Result) -> None:
         if job.with_panel:

@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from PIL import Image
 
 from foveate.arrays import Picture
@@ -26,7 +27,11 @@ def encode(picture: Picture, kind: str = "png") -> bytes:
     if kind == "png":
         file.writelines(png_parts(picture))
     elif kind == "npy":
-        np.save(file, picture)
+        array = np.ascontiguousarray(picture)
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+        # In pieces, between which other threads can run.
+        for piece in np.array_split(array.ravel(), 1 + array.size // 2**20):
+            file.write(piece.data)
     else:
         Image.fromarray(picture).save(file, kind, **_OPTIONS[kind])
     return file.getvalue()

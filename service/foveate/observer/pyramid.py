@@ -11,16 +11,21 @@ _WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
 def grow(planes: Stack, factor: int = 2) -> Stack:
-    """Repeat each value over a square. A factor of 1 gives the array itself."""
+    """Repeat each value over a square. A factor of 1 gives the array itself.
+
+    NumPy's own `repeat` takes twice as long, and stops every other thread meanwhile.
+    """
     if factor == 1:
         return planes
-    size = planes.itemsize
-    if size * factor not in _WORDS:
-        return cast(Stack, planes.repeat(factor, -1).repeat(factor, -2))
-    # One word holds a row of the square, and one product fills it: twice as fast as `repeat`.
     *channels, rows, columns = planes.shape
-    word = _WORDS[size * factor]
-    squares = np.empty((*channels, rows, factor, columns), word)
-    squares[:] = planes.view(_WORDS[size])[..., None, :]
-    squares *= word(sum(1 << 8 * size * copy for copy in range(factor)))
+    size = planes.itemsize
+    if word := _WORDS.get(size * factor):  # one word holds a row of the square: a product fills it
+        squares = np.empty((*channels, rows, factor, columns), word)
+        squares[:] = planes.view(_WORDS[size])[..., None, :]
+        squares *= word(sum(1 << 8 * size * copy for copy in range(factor)))
+    elif factor % 4 == 0:
+        return grow(grow(planes, factor // 2))
+    else:
+        squares = np.empty((*channels, rows, factor, columns, factor), planes.dtype)
+        squares[:] = planes[..., None, :, None]
     return cast(Stack, squares.view(planes.dtype).reshape(*channels, rows * factor, -1))

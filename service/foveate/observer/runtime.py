@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foveate.errors import ModelError
+from foveate.observer.turns import aside
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -50,6 +51,7 @@ def _load(path: Path, written: int, provider: str) -> "InferenceSession":
         raise ModelError(f"cannot load {path} as an ONNX model: {error}") from error
     if provider not in loaded.get_providers():
         raise ModelError(f"the execution provider {provider!r} is installed but did not start")
+    loaded.run = aside()(loaded.run)
     return loaded
 
 

@@ -4,12 +4,12 @@ import asyncio
 from typing import Any
 
 from uvicorn._types import ASGIReceiveEvent
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.exceptions import PayloadTooBig
 from websockets.protocol import State
 
 from foveate.server.capacity import Claim
+from foveate.server.heads import BoundedHeads
 from foveate.server.line import refusal
 from foveate.server.problems import BusyError
 from foveate.server.service import Service
@@ -45,7 +45,7 @@ class _Counted(asyncio.Protocol):
         self._unread.set(0)
 
 
-class HttpSocket(_Counted, HttpToolsProtocol):
+class HttpSocket(_Counted, BoundedHeads):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._watch(None)

@@ -1,23 +1,33 @@
 """The threads that decode, infer and encode, so that the event loop never does."""
 
 import asyncio
+import threading
 from bisect import bisect_left
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
+
+from foveate.observer.turns import in_turn
 
 T = TypeVar("T")
 
 LANES = (1_000_000, 10_000_000)
 """Work past each of these many pixels has threads of its own, and holds up nothing smaller."""
 
+IN_TURNS = 100_000
+"""Threads take turns at work on fewer pixels than this."""
+
 
 class Workers:
     def __init__(self, threads: int) -> None:
         self._lanes = [ThreadPoolExecutor(threads, "foveate") for _ in range(len(LANES) + 1)]
         self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
+        self._turn = threading.Lock()
 
     async def run(self, work: Callable[[], T], pixels: int = 0) -> T:
+        if 0 < pixels < IN_TURNS:
+            work = partial(in_turn, self._turn, work)
         lane = self._lanes[bisect_left(LANES, pixels)]
         return await asyncio.get_running_loop().run_in_executor(lane, work)
 
