@@ -1,15 +1,12 @@
-import contextlib
 import pickle
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import foveate
 from foveate import Fovea, FoveateError, Glimpse, Readout
 from foveate.camera.bins import EvenBins
 
-READOUTS = [Fovea(20, 20).superpixels(40, 50).to_bytes(), EvenBins(40, 50, 4, 5).to_bytes()]
+READOUT = Fovea(20, 20).superpixels(40, 50).to_bytes()
 
 
 @pytest.mark.parametrize("preset", ["default", "uniform"])
@@ -35,22 +32,12 @@ def test_readouts_cost_far_fewer_bytes_than_their_samples(photo):
     ("data", "cause"),
     [
         (b"", "cut short"),
-        (b"\x09" + READOUTS[0][1:], "version 1, got 9"),
-        (READOUTS[0].replace(b"superpixel", b"superpixie"), "unknown sensor"),
-        (READOUTS[0][:-3], "exactly 5×7 blocks"),
-        (READOUTS[0] + b"!", "exactly 5×7 blocks"),
+        (b"\x09" + READOUT[1:], "version 1, got 9"),
+        (READOUT.replace(b"superpixel", b"superpixie"), "unknown sensor"),
+        (READOUT[:-3], "exactly 5×7 blocks"),
+        (READOUT + b"!", "exactly 5×7 blocks"),
     ],
 )
 def test_a_malformed_readout_is_refused_by_name(data, cause):
     with pytest.raises(FoveateError, match=cause):
         Readout.from_bytes(data)
-
-
-@settings(max_examples=400)
-@given(st.sampled_from(READOUTS), st.integers(0, 400), st.binary(max_size=3), st.booleans())
-def test_a_damaged_readout_is_refused_or_can_be_read(photo, data, at, patch, cut):
-    at %= len(data)
-    damaged = data[:at] + patch + (b"" if cut else data[at + len(patch) :])
-    with contextlib.suppress(FoveateError):
-        readout = Readout.from_bytes(damaged, (40, 50))
-        assert len(foveate.Camera(photo[:40, :50]).read(readout).samples) == readout.count

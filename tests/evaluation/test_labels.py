@@ -1,6 +1,6 @@
 import pytest
 
-from foveate.errors import LabelError
+from foveate.errors import FoveateError, LabelError
 from foveate.evaluation.labels import find_examples, read_class_names
 
 CLASSES = [["tench", "Tinca tinca", "n01440764"], ["great white shark"], ["crane"], ["crane"]]
@@ -44,12 +44,45 @@ def test_class_folders_go_by_name_wordnet_id_or_number(tmp_path):
     assert labels(tmp_path) == {"a.JPEG": 0, "b.png": 1, "c.png": 3}
 
 
-def test_class_names_come_from_a_file(tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "n01440764 tench, Tinca tinca\r\nn01443537 goldfish\r\n\r\n",
+        "0 n01440764\n1 goldfish",
+        "0: tench, n01440764\n1: goldfish\n",
+        '["n01440764", "goldfish"]',
+        '{"1": ["n01443537", "goldfish"], "0": ["n01440764", "tench"]}',
+        '{"model_type": "vit", "id2label": {"0": "n01440764", "1": "goldfish, Carassius"}}',
+    ],
+)
+def test_class_names_come_from_a_file_in_any_usual_form(tmp_path, text, encoding):
     make(tmp_path, "goldfish/a.png", "n01440764/b.png")
-    (names := tmp_path / "names.txt").write_text(
-        "n01440764 tench, Tinca tinca\nn01443537 goldfish\n"
-    )
+    (names := tmp_path / "names.txt").write_bytes(text.encode(encoding))
     assert labels(tmp_path, read_class_names(names)) == {"a.png": 1, "b.png": 0}
+
+
+def test_a_number_that_is_not_the_lines_own_is_part_of_the_name(tmp_path):
+    (names := tmp_path / "names.txt").write_text("30 km/h\n1 way\n")
+    assert [aliases[0] for aliases in read_class_names(names)] == ["30 km/h", "1 way"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no class names"),
+        (b"cat\n\ndog", "line 2"),
+        (b'{"1": "cat", "2": "dog"}', "from 0, 1, 2"),
+        (b"{0: 'cat',\n 1: 'dog'}", "JSON"),
+        (b"[" * 100_000, "JSON"),
+        (b"PK\3\4" + bytes(range(256)), "not text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_class_names_are_never_guessed(tmp_path, content, cause):
+    (names := tmp_path / "names.txt").write_bytes(content)
+    with pytest.raises(FoveateError, match=cause):
+        read_class_names(names)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from foveate.errors import ImageError, OptionError
 from foveate.images import clips
+from foveate.images.clip_writer import WRITTEN_SUFFIXES
 from foveate.images.folders import find_images
 from foveate.images.writer import SUFFIXES
 
 FOLDER = Path("foveated")
-_FILE_SUFFIXES = (*SUFFIXES, *clips.WRITTEN_SUFFIXES)
+_FILE_SUFFIXES = (*SUFFIXES, *WRITTEN_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Job:
 
     @property
     def is_clip(self) -> bool:
-        return self.target.suffix.lower() in clips.WRITTEN_SUFFIXES
+        return self.target.suffix.lower() in WRITTEN_SUFFIXES
 
     @property
     def panel(self) -> Path:
@@ -42,7 +43,7 @@ def plan_jobs(
     """
     if output.suffix and not output.is_dir():
         if len(inputs) == 1 and not inputs[0].is_dir():
-            kinds = clips.WRITTEN_SUFFIXES if _is_video(inputs[0]) else _FILE_SUFFIXES
+            kinds = WRITTEN_SUFFIXES if _is_video(inputs[0]) else _FILE_SUFFIXES
             if output.suffix.lower() not in kinds:
                 raise OptionError(
                     f"cannot write {output}; expected a folder or one of {', '.join(kinds)}"

@@ -13,8 +13,9 @@ import typer
 from foveate import files
 from foveate.arrays import Picture
 from foveate.cli.output import progress, protect
-from foveate.errors import ImageError, OptionError
-from foveate.images.clips import open_clip, write_clip
+from foveate.errors import OptionError
+from foveate.images.clip_writer import write_clip
+from foveate.images.clips import open_clip
 from foveate.ledger import Totals
 from foveate.targeting.video import Detector, annotate, track_video
 
@@ -52,8 +53,6 @@ def track_clip(
             ids.update(each.id for each in tracked.sightings)
             if append:
                 append(annotate(latest[0], tracked))
-        if not totals.frames:
-            raise ImageError(f"the video {video} holds no frames")
     report = {
         "frames": totals.frames,
         "tracks": len(ids),

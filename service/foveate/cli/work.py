@@ -13,7 +13,8 @@ from foveate.cli.receipts import Receipts
 from foveate.episode import Result, reconstruct
 from foveate.errors import FoveateError, ImageError
 from foveate.images import read_scene
-from foveate.images.clips import open_clip, write_clip
+from foveate.images.clip_writer import write_clip
+from foveate.images.clips import open_clip
 from foveate.images.framing import frame
 from foveate.images.writer import SUFFIXES, encode
 from foveate.ledger import Record, Totals

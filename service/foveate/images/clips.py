@@ -1,11 +1,10 @@
-"""Clips in and out: video files through PyAV, and every frame of an animated image."""
+"""Reading clips: video files through PyAV, and every frame of an animated image."""
 
 import io
-import math
 import os
 import re
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -13,9 +12,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from PIL import Image
 
-from foveate import files
 from foveate.arrays import Picture
-from foveate.errors import ImageError, OptionError
+from foveate.errors import ImageError
 from foveate.extras import needs
 from foveate.images import folders
 from foveate.images.reader import (
@@ -35,15 +33,16 @@ if TYPE_CHECKING:
 FrameSource: TypeAlias = Iterable[ImageSource] | str | os.PathLike[str]
 """Images, or the path of a video or an animation."""
 
-SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"})
-WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
+_MOTION_JPEG = (".mjpeg", ".mjpg")
+SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"}
+    | {".ts", ".mts", ".m2ts", ".flv", ".3gp", ".ogv", *_MOTION_JPEG}
+)
 _USUAL_RATE = Fraction(25)
 _SLACK_SECONDS = 0.5
 _VIDEO_START = re.compile(rb"....ftyp|\x1aE\xdf\xa3", re.DOTALL)
 """MP4 and its kin, or Matroska and WebM."""
 _ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
-_BT601 = 6
-"""The matrix by which PyAV converts RGB. Untagged, players take a large video for BT.709."""
 
 
 class Clip:
@@ -89,7 +88,7 @@ def open_clip(path: str | os.PathLike[str]) -> Iterator[Clip]:
 
 def _is_image(path: Path) -> bool:
     """By its content, since many a ".gif" is a video. Motion JPEG starts as a still does."""
-    if not path.is_file() or path.suffix.lower() in (".mjpeg", ".mjpg"):
+    if not path.is_file() or path.suffix.lower() in _MOTION_JPEG:
         return False
     with path.open("rb") as file:
         start = file.read(SIGNATURE)
@@ -125,7 +124,7 @@ def _open_video(path: Path) -> Iterator[Clip]:
         import av
 
     def timed() -> Iterator[tuple[Picture, float]]:
-        cut, end = f"the video {path} is cut short or damaged", 0.0
+        cut, end, frame = f"the video {path} is cut short or damaged", 0.0, None
         try:
             for packet in container.demux():
                 if packet.is_corrupt:
@@ -137,6 +136,8 @@ def _open_video(path: Path) -> Iterator[Clip]:
                     yield _as_shown(frame), (frame.time or 0) - start
         except av.FFmpegError as error:
             raise ImageError(f"{cut}: {error.strerror}") from error
+        if frame is None:
+            raise ImageError(f"the video {path} holds no frames")
         # Some containers just stop where they were cut, and only their stated length shows it.
         stated = (container.duration or 0) / av.time_base
         if 0 < end < stated - max(_SLACK_SECONDS, 2 / float(rate)):
@@ -172,46 +173,3 @@ def _as_shown(frame: "VideoFrame") -> Picture:
             pixels, a, d = pixels.swapaxes(0, 1), c, b
         pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
     return read_scene(pixels)
-
-
-@contextmanager
-def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Picture], None]]:
-    """Gives a function that appends one frame to an H.264 video.
-
-    `timing` is a steady rate, or a clip whose latest frame each picture stands for.
-    """
-    if path.suffix.lower() not in WRITTEN_SUFFIXES:
-        raise OptionError(
-            f"cannot write a video as {path}; expected one of {', '.join(WRITTEN_SUFFIXES)}"
-        )
-    with needs("video", "Writing video"):
-        import av
-
-    rate = (timing.rate if isinstance(timing, Clip) else timing).limit_denominator(1001)
-    tick = 1 / (rate * math.ceil(1000 / rate))  # a millisecond or less, and whole ones to a frame
-    written, last_tick = 0, -1
-
-    def append(picture: Picture) -> None:
-        nonlocal written, last_tick
-        if not written:
-            stream.height, stream.width, _ = picture.shape
-            odd = stream.height % 2 or stream.width % 2  # halved chroma needs even sides
-            stream.pix_fmt = "yuv444p" if odd else "yuv420p"
-        seconds = timing.seconds if isinstance(timing, Clip) else written / rate
-        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-        frame.pts = last_tick = max(round(seconds / tick), last_tick + 1)
-        frame.time_base, written = tick, written + 1
-        container.mux(stream.encode(frame))
-
-    try:
-        with files.replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
-            quick = {"crf": "16", "preset": "ultrafast"}
-            stream = container.add_stream("libx264", rate, quick)
-            stream.codec_context.time_base = tick
-            stream.codec_context.colorspace = _BT601
-            if isinstance(timing, Clip):
-                stream.codec_context.sample_aspect_ratio = timing.aspect
-            yield append
-            container.mux(stream.encode())
-    except av.FFmpegError as error:
-        raise OptionError(f"cannot write {path} as H.264: {error.strerror}") from error

@@ -29,7 +29,9 @@ def to_srgb(image: Image.Image) -> Picture:
     if image.mode == "F":
         return from_array(np.asarray(image))
     profile, key = image.info.get("icc_profile"), image.info.get("transparency")
-    if image.mode.startswith("I"):
+    if image.mode == "La":  # Pillow converts it to nothing else
+        image = image.convert("LA")
+    elif image.mode.startswith("I"):
         deep = np.asarray(image)
         grey = to_bytes(deep.clip(0, 65535).astype(np.uint16))
         opacity = [] if key is None else [to_bytes(deep != key)]

@@ -77,8 +77,10 @@ def open_image(
             if kind == "TIFF":
                 structure.check_tiff(file)
             image = Image.open(file, formats=[kind])
-        check_limits(image.height, image.width, max_pixels)
-        file.reads_left += math.inf if every_frame else 2 * image.height * image.width
+            check_limits(image.height, image.width, max_pixels)
+            file.reads_left += 2 * image.height * image.width
+            if every_frame and getattr(image, "is_animated", False):
+                file.reads_left = math.inf
         yield image
 
 
@@ -146,7 +148,7 @@ def _decoded(image: Image.Image) -> Image.Image:
     """The image with its pixels in memory. Until then, its tile says how the file stores them."""
     file: Any = getattr(image, "fp", None)
     match image.format, getattr(image, "tile", None):
-        case _, [_, *_] if file is None:
+        case kind, [_, *_] if file is None and kind not in ("WEBP", "AVIF"):  # those hold a copy
             raise ImageError("the image's file was closed before its pixels were read")
         case "JPEG" | "MPO", [_] if not image.tell():
             structure.load_jpeg(image, file)

@@ -5,7 +5,7 @@ The limit on pixels does not bound these: a few kilobytes can ask for minutes or
 
 import io
 import re
-from typing import IO
+from typing import IO, Any
 
 from PIL import Image
 from PIL import TiffImagePlugin as tiff
@@ -25,13 +25,18 @@ _END = b"\xff\xd9"
 class RationedFile(io.BufferedReader):
     """Pillow walks chunks and segments in Python, a read or more each, so reads measure work."""
 
-    reads_left: float = MAX_HEADER_READS
+    def __init__(self, raw: Any) -> None:
+        super().__init__(raw)
+        self.reads_left: float = MAX_HEADER_READS
+        self._length = self.seek(0, io.SEEK_END)
+        self.seek(0)
 
     def read(self, size: int | None = -1, /) -> bytes:
         self.reads_left -= 1
         if self.reads_left < 0:
             raise TooLargeError("the image is too large: its file is in too many pieces")
-        return super().read(size)
+        # Room is made for all that is asked, and a damaged chunk may claim gigabytes.
+        return super().read(size and min(size, self._length))
 
 
 def check_tiff(file: IO[bytes]) -> None:

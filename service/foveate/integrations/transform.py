@@ -116,7 +116,7 @@ class Foveate:
         return Foveated(self, model, mean, std)
 
     def _rebuild(self, image: Any) -> Picture:
-        scene = frame(read_scene(image), self.size) if self.size else read_scene(image)
+        scene = frame(read_scene(image), self.size)
         result = reconstruct(
             scene,
             self.budget,

@@ -14,6 +14,13 @@ class Weight(NamedTuple):
     decoded: int
     kept: int
 
+    @classmethod
+    def of(cls, decoded: int, size: int | None, max_pixels: int) -> "Weight":
+        """For an image that is framed to `size`, which may not take it past the limit."""
+        if size:
+            check_limits(size, size, max_pixels)
+        return cls(decoded, size**2 if size else decoded)
+
 
 def weigh(request: Open | Advance, options: Open, max_pixels: int) -> Weight:
     """Refuse a scene that is too large, from no more than its file's header."""
@@ -21,8 +28,7 @@ def weigh(request: Open | Advance, options: Open, max_pixels: int) -> Weight:
         height, width = options.height or 1, options.width or 1
         check_limits(height, width, max_pixels)
         return Weight(0, height * width)
-    decoded = count_pixels(request.payload, max_pixels)
-    return Weight(decoded, options.size**2 if options.size else decoded)
+    return Weight.of(count_pixels(request.payload, max_pixels), options.size, max_pixels)
 
 
 def scene_of(file: bytes, size: int | None, max_pixels: int) -> Picture:

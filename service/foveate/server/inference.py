@@ -16,6 +16,7 @@ from foveate.inference import messages
 from foveate.inference.messages import Message
 from foveate.ledger import Totals
 from foveate.protocol.requests import SceneOptions
+from foveate.protocol.scenes import Weight
 from foveate.server.problems import RESPONSES
 from foveate.server.replies import usage_headers
 from foveate.server.service import Service, TheService
@@ -42,8 +43,8 @@ _REQUEST = {
     "type": "object",
     "required": ["inputs"],
     "properties": {
-        "id": {"type": "string"},
-        "parameters": SceneOptions.model_json_schema(),
+        "id": {"type": ["string", "null"]},
+        "parameters": {"type": ["object", "null"]},
         "inputs": {"type": "array", "items": _TENSOR, "minItems": 1, "maxItems": 1},
     },
 }
@@ -137,9 +138,10 @@ def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> i
     """The pixels that the batch holds at work, if it is within the limits."""
     count, height, width, _ = scenes.shape
     check_limits(height, width, settings.max_pixels)
+    weight = Weight.of(height * width, size, settings.max_pixels)
     if count > MAX_BATCH:
         raise TooLargeError(f"the batch is too large: {count:,} is past the limit of {MAX_BATCH:,}")
-    pixels: int = count * max(height * width, (size or 0) ** 2)
+    pixels: int = count * max(weight)
     if 3 * pixels > settings.max_body:
         raise TooLargeError(f"the reply would be past the limit of {settings.max_body:,} bytes")
     return pixels

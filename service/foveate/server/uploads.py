@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from foveate.arrays import Picture
 from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
-from foveate.protocol.scenes import scene_of
+from foveate.protocol.scenes import Weight, scene_of
 from foveate.server.forms import form_body, parts_of
 from foveate.server.service import Service
 
@@ -40,7 +40,7 @@ async def with_scenes(
 
     def unwrap() -> tuple[list[bytes], int]:
         files = parts_of(body, request.headers.get("content-type"), names)
-        return files, sum(max(count_pixels(file, limit), (size or 0) ** 2) for file in files)
+        return files, sum(max(Weight.of(count_pixels(file, limit), size, limit)) for file in files)
 
     def decode_and_work() -> T:
         return work([scene_of(file, size, limit) for file in files])
