@@ -43,8 +43,8 @@ def chunk(tag, body=b""):
     return struct.pack(">I", len(body)) + tag + body + struct.pack(">I", zlib.crc32(tag + body))
 
 
-def raw_png(width, height, depth, colour, line=b"", *chunks):
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, 0))
+def raw_png(width, height, depth, colour, line=b"", *chunks, interlaced=False):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, interlaced))
     pixels = chunk(b"IDAT", zlib.compress(b"\0" + line))
     return b"".join((b"\x89PNG\r\n\x1a\n", header, *chunks, pixels, chunk(b"IEND")))
 
@@ -149,6 +149,10 @@ def _plain():
     yield "JPEG with a tail", Good(saved(PHOTO, "JPEG") + bytes(99), PHOTO, 6)
     grey = np.full_like(PHOTO, 128)
     yield "mid-grey JPEG", Good(saved(grey, "JPEG"), grey)
+    greys = np.arange(256, dtype=np.uint8).reshape(1, 256, 1)
+    yield "grey ending in 90", Good(saved(greys[:, :91, 0]), greys[:, :91].repeat(3, 2))
+    interlaced = raw_png(2, 2, 8, 0, b"\1\0\2\0\3\4", interlaced=True)
+    yield "interlaced PNG", Good(interlaced, np.arange(1, 5).repeat(3).reshape(2, 2, 3))
     yield "compressed TIFF", Good(saved(PHOTO, "TIFF", compression="tiff_lzw"), PHOTO)
     yield "BigTIFF", Good(saved(PHOTO, "TIFF", big_tiff=True), PHOTO)
     yield "grey", Good(saved(PHOTO[..., 0]), PHOTO[..., [0, 0, 0]])
@@ -176,6 +180,9 @@ def _broken():
     jpeg = saved(PHOTO, "JPEG")
     yield "JPEG cut and closed", Bad(jpeg[:1500] + b"\xff\xd9", "cut short")
     yield "JPEG half downloaded", Bad(jpeg[:1500].ljust(len(jpeg) * 2, b"\0"), "cut short")
+    yield "PNG short of a row", Bad(raw_png(2, 2, 8, 0, b"\7\7"), "cut short")
+    passes = b"\1\0\3\0\2\0\4"  # all but the last, which holds the middle row
+    yield "PNG short of a pass", Bad(raw_png(2, 3, 8, 0, passes, interlaced=True), "cut short")
     yield "16-bit PPM cut", Bad(b"P6 2 2 65535\n" + bytes(20), "cut short")
 
 

@@ -6,7 +6,7 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -144,7 +144,7 @@ def _open_file(source: ImageFile) -> Any:
         raise ImageError(f"cannot open {source!s:.300}: {cause}") from error
 
 
-def _decoded(image: Image.Image) -> Image.Image:
+def _decoded(image: Any) -> Image.Image:
     """The image with its pixels in memory. Until then, its tile says how the file stores them."""
     file: Any = getattr(image, "fp", None)
     match image.format, getattr(image, "tile", None):
@@ -154,11 +154,13 @@ def _decoded(image: Image.Image) -> Image.Image:
             structure.load_jpeg(image, file)
         case "PNG", [tile]:
             scale_colour_key(image, tile.args)
+            if not image.tell():
+                structure.load_png(image, file)
         case "PPM", [tile] if tile.codec_name == "ppm":  # Pillow would loop over the samples
             file.seek(tile.offset)
             return _netpbm(file, image.height, image.width, len(image.getbands()), tile.args[-1])
     image.load()
-    return image
+    return cast(Image.Image, image)
 
 
 def _netpbm(file: IO[bytes], height: int, width: int, bands: int, white: int) -> Image.Image:

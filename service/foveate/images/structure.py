@@ -7,7 +7,7 @@ import io
 import re
 from typing import IO, Any
 
-from PIL import Image
+from PIL import Image, ImageFile
 from PIL import TiffImagePlugin as tiff
 
 from foveate.errors import TooLargeError
@@ -20,6 +20,8 @@ MAX_TILE = 4096
 
 _SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]")
 _END = b"\xff\xd9"
+_MARK = 90
+_SHORT = "its data ends before its last pixel"
 
 
 class RationedFile(io.BufferedReader):
@@ -70,4 +72,21 @@ def load_jpeg(image: Image.Image, file: IO[bytes]) -> None:
     if end >= 0 and set(corner) <= {127, 128}:
         longer = Image.open(io.BytesIO(data[:end] + b"\xa5" * 64 + data[end:]), formats=["JPEG"])
         if longer.size == image.size and longer.tobytes() != image.tobytes():
-            raise EOFError("its data ends before its last pixel")
+            raise EOFError(_SHORT)
+
+
+def load_png(image: ImageFile.ImageFile, file: IO[bytes]) -> None:
+    """Decode a PNG. Where its data is sound but too short, Pillow leaves the rest black."""
+    file.seek(0)
+    data = file.read()
+    # An interlaced file's last pass fills the odd rows.
+    row = max(image.height // 2 * 2 - 1, 0) if image.info.get("interlace") else image.height - 1
+    last = image.width - 1, row
+    ImageFile.ImageFile.load_prepare(image)  # only allocates; the PNG's own may run but once
+    image.im.putpixel(last, _MARK)
+    marked = image.im.getpixel(last)
+    image.load()
+    # A pixel that is truly of the mark's colour has it in an unmarked decoding too.
+    kept = image.im.getpixel(last) == marked
+    if kept and Image.open(io.BytesIO(data), formats=["PNG"]).getpixel(last) != marked:
+        raise EOFError(_SHORT)
