@@ -13,6 +13,7 @@ from foveate.integrations.policies import AgentPolicy, load_policy
 from foveate.integrations.transform import Foveate
 from foveate.observer.models import Models
 from foveate.observer.observer import Observer
+from foveate.observer.saccadic.gaze import Saccadic
 from foveate.observer.video import VideoObserver
 from foveate.video import reconstruct_video
 
@@ -33,6 +34,7 @@ __all__ = [
     "Observer",
     "Readout",
     "Result",
+    "Saccadic",
     "VideoObserver",
     "classify",
     "load_policy",

@@ -12,6 +12,7 @@ from foveate.images import ImageSource
 from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
+from foveate.observer.presets import PresetSource
 
 
 class Readable(Protocol):
@@ -56,7 +57,7 @@ def run(camera: Readable, observer: Observer) -> Result:
 def reconstruct(
     image: ImageSource,
     budget: float | None = None,
-    preset: str = "default",
+    preset: PresetSource = "default",
     seed: int = 0,
     *,
     models: ModelSource = None,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import foveate
-from foveate.cli import acquire, evaluate, reconstruct, serve, track, train
+from foveate.cli import acquire, evaluate, reconstruct, saccadic, serve, track, train
 from foveate.cli.output import complain
 from foveate.errors import FoveateError, OptionError
 
@@ -23,6 +23,7 @@ for command in (
     track.track,
 ):
     app.command()(command)
+app.add_typer(saccadic.app, name="saccadic")
 
 
 def _show_version(asked: bool) -> None:

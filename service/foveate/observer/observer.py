@@ -9,7 +9,7 @@ from foveate.camera.readout import Readout, check_size
 from foveate.observer.gaze import Brief, Stepped
 from foveate.observer.models import ModelSource, as_models
 from foveate.observer.policies import Policy
-from foveate.observer.presets import find_preset
+from foveate.observer.presets import PresetSource, find_preset
 from foveate.options import allowance, check_budget, check_seed, check_sides
 
 
@@ -25,7 +25,7 @@ class Observer:
         height: int,
         width: int,
         budget: float | None = None,
-        preset: str = "default",
+        preset: PresetSource = "default",
         seed: int = 0,
         models: ModelSource = None,
         policy: Policy | None = None,

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 from foveate.camera.superpixels import grid
 from foveate.errors import OptionError
 from foveate.observer.even import EvenGaze
 from foveate.observer.foveated import FoveatedGaze
 from foveate.observer.gaze import Brief, Gaze
+from foveate.observer.saccadic.gaze import Saccadic, SaccadicGaze
 from foveate.observer.smooth import SmoothGaze
 
 
@@ -24,6 +27,20 @@ def _default(brief: Brief) -> Gaze:
     return FoveatedGaze(brief) if foveates else EvenGaze(brief)
 
 
+def _saccadic(style: Saccadic, brief: Brief) -> Gaze:
+    everything = brief.allowance == brief.height * brief.width
+    return EvenGaze(brief) if everything else SaccadicGaze(brief, style)
+
+
+def _from_style(style: Saccadic) -> Preset:
+    return Preset(style.budget, partial(_saccadic, style))
+
+
+SACCADIC = {
+    "saccadic-4x4": Saccadic(grid=4, glimpses=5),
+    "saccadic-7x7": Saccadic(grid=7, glimpses=7),
+}
+
 PRESETS = {
     "default": Preset(0.1, _default),
     "uniform": Preset(0.1, EvenGaze),
@@ -31,7 +48,12 @@ PRESETS = {
 }
 
 
-def find_preset(name: str) -> Preset:
+PresetSource: TypeAlias = str | Saccadic
+
+
+def find_preset(name: PresetSource) -> Preset:
+    if isinstance(name, Saccadic):
+        return _from_style(name)
     if name not in PRESETS:
         raise OptionError(f"unknown preset {name!r}; expected one of {', '.join(PRESETS)}")
     return PRESETS[name]

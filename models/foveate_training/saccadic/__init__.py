@@ -1,0 +1,1 @@
+"""Training the saccadic presets' networks: the ConvLSTM, the actor, and sign classifiers."""

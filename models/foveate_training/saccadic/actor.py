@@ -1,0 +1,85 @@
+"""The actor and the critic: ResNet-18s on the ConvLSTM's state, shrunk to 28×28."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from timm.models.resnet import BasicBlock, downsample_conv
+from torch import Tensor, nn
+
+from foveate.observer.saccadic.networks import STATE_SIDE
+
+WIDTH = 8
+MAP_SIDE = STATE_SIDE // 4
+PRIOR_GAIN = 10.0
+"""Lets the worth of a place, whatever lies there, be learnt in the first few updates."""
+
+
+def resnet18(inputs: int, width: int) -> nn.Sequential:
+    """One number for each of 7×7 places. A `width` of 64 is the usual ResNet-18's.
+
+    The usual strides would leave a single place, and each cell would be learnt on its own.
+    """
+    layers: list[nn.Module] = [
+        nn.Conv2d(inputs, width, 7, 2, 3, bias=False),
+        nn.BatchNorm2d(width),
+        nn.ReLU(),
+    ]
+    before = width
+    for stage, stride in enumerate((1, 2, 1, 1)):
+        after = width * 2**stage
+        shortcut = downsample_conv(before, after, 1, stride) if stage else None
+        blocks = BasicBlock(before, after, stride, shortcut), BasicBlock(after, after)
+        for block in blocks:
+            nn.init.constant_(block.bn2.weight, 0.2)  # shallow at first, and so quick to learn
+        layers += blocks
+        before = after
+    head = nn.Conv2d(before, 1, 1, bias=False)
+    nn.init.zeros_(head.weight)
+    return nn.Sequential(*layers, head)
+
+
+class Actor(nn.Module):
+    """From the state and the visited cells, N×cells logits. Its weights fit any grid."""
+
+    spread: Tensor
+    gather: Tensor
+
+    def __init__(self, grid: int, width: int = WIDTH) -> None:
+        super().__init__()
+        self.grid, self.width = grid, width
+        self.body = resnet18(4, width)
+        self.prior = nn.Parameter(torch.zeros(MAP_SIDE**2))
+        self.register_buffer("spread", _area_means(grid, STATE_SIDE), persistent=False)
+        self.register_buffer("gather", _area_means(MAP_SIDE, grid), persistent=False)
+
+    def planes(self, state: Tensor, visited: Tensor) -> Tensor:
+        """The state, with the visited cells as a fourth plane."""
+        plane = (visited @ self.spread).view(-1, 1, STATE_SIDE, STATE_SIDE)
+        return torch.cat((state, plane.to(state.dtype)), 1)
+
+    def forward(self, state: Tensor, visited: Tensor) -> Tensor:
+        places = self.body(self.planes(state, visited)).flatten(1).float()
+        with torch.autocast(state.device.type, enabled=False):
+            logits: Tensor = (places + PRIOR_GAIN * self.prior) @ self.gather
+        return logits
+
+
+class Critic(nn.Module):
+    """From the actor's planes and some facts about each episode, one number."""
+
+    def __init__(self, facts: int, width: int = WIDTH) -> None:
+        super().__init__()
+        self.body = resnet18(4 + facts, width)
+
+    def forward(self, planes: Tensor, facts: Tensor) -> Tensor:
+        told = facts[:, :, None, None].expand(-1, -1, STATE_SIDE, STATE_SIDE)
+        places: Tensor = self.body(torch.cat((planes, told), 1))
+        return places.float().mean((1, 2, 3))
+
+
+def _area_means(before: int, after: int) -> Tensor:
+    """The matrix that takes a flat square map of one side to its area means at another."""
+    common = math.lcm(before, after)
+    line = F.avg_pool1d(torch.eye(before).repeat_interleave(common // before, 1), common // after)
+    return torch.kron(line, line)

@@ -1,0 +1,130 @@
+"""Writing a stored network as an ONNX file, checked against torch, with its card."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from foveate import files
+from foveate.errors import ModelError
+from foveate.observer import runtime
+from foveate.observer.models import CLASSES_KEY, FORMAT, FORMAT_KEY, ROLE_KEY
+from foveate.observer.saccadic.networks import STATE_SIDE
+from foveate_training.saccadic.actor import Actor
+from foveate_training.saccadic.cards import card
+from foveate_training.saccadic.convlstm import ConvLSTM
+from foveate_training.saccadic.signs import SIDE, SignNet
+from foveate_training.saccadic.stored import HALVED, KINDS, Network, load
+from foveate_training.tracing import traced
+
+STATE = ("h1", "c1", "h2", "c2", "h3", "c3")
+TOLERANCE = 0.01
+"""Of the largest output. Folding batch norms into half-precision weights moves a logit a little."""
+
+
+class _Step(nn.Module):
+    """The ConvLSTM with its scalings folded into its weights, on R, G, B and 1 where it is read.
+
+    A layer's input and its h each get a convolution of their own. Joined, their channels would fit
+    none of ONNX Runtime's fast kernels.
+    """
+
+    def __init__(self, network: ConvLSTM) -> None:
+        super().__init__()
+        self.inward, self.recurrent, self.biases = (nn.ParameterList() for _ in range(3))
+        encoding = torch.cat((network.opponents, network.lift.view(3, 1)), 1)
+        for n, layer in enumerate(network.layers):
+            weight, bias = (layer.get_parameter(name).data for name in ("weight", "bias"))
+            inward, recurrent = weight.tensor_split([-(len(weight) // 4)], 1)
+            inward = inward if n else torch.einsum("oiyx,ij->ojyx", inward, encoding)
+            self.inward.append(inward.contiguous())
+            self.recurrent.append(recurrent.contiguous())
+            self.biases.append(bias)
+        self.weight = nn.Parameter(255 * network.out.weight.data)
+        self.bias = nn.Parameter(255 * (network.out.get_parameter("bias").data + 0.5))
+
+    def forward(self, h: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        following = []
+        for n, (before, c) in enumerate(zip(state[::2], state[1::2], strict=True)):
+            gates = F.conv2d(h, self.inward[n], self.biases[n], padding=1)
+            i, f, o, g = (gates + F.conv2d(before, self.recurrent[n], padding=1)).chunk(4, 1)
+            c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+            following += [h := o.sigmoid() * c.tanh(), c]
+        return F.conv2d(h, self.weight, self.bias, padding=1), *following
+
+
+class _OnBytes(nn.Module):
+    def __init__(self, network: SignNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        logits: Tensor = self.network(pictures.float().permute(0, 3, 1, 2))
+        return logits
+
+
+def export_file(weights: Path) -> Path:
+    """Write NAME.onnx and NAME.md beside NAME.safetensors."""
+    trained = load(weights, *KINDS)
+    model, inputs, expected = _graph(trained.network.eval().requires_grad_(False))
+    marks = {FORMAT_KEY: FORMAT, ROLE_KEY: trained.role}
+    if trained.runs and all(run.classes for run in trained.runs):
+        marks[CLASSES_KEY] = json.dumps(sorted({n for run in trained.runs for n in run.classes}))
+    onnx.helper.set_model_props(model, marks)
+    with files.replacing(path := weights.with_suffix(".onnx")) as draft:
+        onnx.save(model, draft)
+        _check(draft, inputs, expected)
+    files.write(path.with_suffix(".md"), card(path.name, trained))
+    return path
+
+
+def _graph(network: Network) -> tuple[onnx.ModelProto, dict[str, Tensor], Sequence[Tensor]]:
+    """The model, some inputs, and what the network itself makes of them."""
+    random = torch.Generator().manual_seed(0)
+
+    def noise(*shape: int) -> Tensor:
+        return torch.rand(shape, generator=random)
+
+    if isinstance(network, ConvLSTM):
+        scene, read = 255 * noise(1, 3, 24, 40), noise(1, 1, 24, 40) < 0.1
+        state = [noise(*part.shape) - 0.5 for part in network.blank(scene)]
+        inputs = {"glimpse": torch.cat((scene * read, read), 1)}
+        inputs |= dict(zip(STATE, state, strict=True))
+        sides = {2: torch.export.Dim("height"), 3: torch.export.Dim("width")}
+        outputs = ["picture", *(f"next_{name}" for name in STATE)]
+        model = traced(_Step(network).eval(), inputs, outputs, (sides, (sides,) * len(STATE)))
+        picture, state = network(network.encoded(scene), read, state)
+        return model, inputs, [picture, *state]
+    if isinstance(network, Actor):
+        visited = (noise(1, network.grid**2) < 0.2).float()
+        inputs = {"state": noise(1, 3, STATE_SIDE, STATE_SIDE) / 4, "visited": visited}
+        return _halved(traced(network, inputs, ["logits"])), inputs, [network(*inputs.values())]
+    graph, inputs = _OnBytes(network).eval(), {"pictures": (255 * noise(2, SIDE, SIDE, 3)).byte()}
+    model = traced(graph, inputs, ["logits"], ({0: torch.export.Dim("batch")},))
+    return _halved(model), inputs, [graph(*inputs.values())]
+
+
+def _halved(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store large weights in half precision. ONNX Runtime widens them once, as it loads."""
+    for weight in model.graph.initializer:
+        values, name = onnx.numpy_helper.to_array(weight), weight.name
+        if values.dtype == np.float32 and values.size >= HALVED:
+            weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            cast = onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, cast)
+    return model
+
+
+def _check(path: Path, inputs: dict[str, Tensor], expected: Sequence[Tensor]) -> None:
+    found = runtime.session(path).run(None, {name: each.numpy() for name, each in inputs.items()})
+    for ours, theirs in zip(found, expected, strict=True):
+        error, largest = np.abs(ours - theirs.numpy()).max(), float(theirs.abs().max())
+        if not error <= TOLERANCE * largest:
+            raise ModelError(
+                f"the exported network differs from torch by {error:.3g} in {largest:.3g}"
+            )

@@ -1,0 +1,154 @@
+"""The saccadic gaze: glimpses of equal cost, each with its fovea on a new cell of a grid."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+import numpy as np
+
+from foveate.arrays import Picture
+from foveate.camera.fovea import Fovea
+from foveate.camera.glimpse import Glimpse
+from foveate.camera.sparse import KEYS, Sparse, Window
+from foveate.errors import OptionError
+from foveate.lazy import lazy
+from foveate.observer.gaze import Brief, readout_of
+from foveate.observer.saccadic.mosaic import Mosaic
+from foveate.observer.saccadic.networks import STATE_SIDE, Recurrence, logits
+
+SACCADES = ("learned", "random", "centre")
+WHOLE = 448 * 448
+"""The most pixels whose state is kept. Of a larger scene, the actor sees every so-manyth pixel."""
+THINNED_SIDE = 256
+
+
+@dataclass(frozen=True)
+class Saccadic:
+    """A saccadic preset of your own: give it wherever the library takes a preset's name.
+
+    Each glimpse reads one cell of a `grid` × `grid` division, and the share `periphery` of the
+    rest. With no grid there is no fovea: uniform random sampling. The first fovea is random;
+    `saccades` places the others, and is "learned", "random", "centre" or an actor's ONNX file.
+    Without `fill`, the picture is the samples on black.
+    """
+
+    grid: int | None = 4
+    glimpses: int = 5
+    periphery: float = 0.02
+    saccades: str | os.PathLike[str] = "learned"
+    fill: bool = True
+
+    def __post_init__(self) -> None:
+        grid, glimpses = self.grid, self.glimpses
+        if grid is not None and not (isinstance(grid, Integral) and 2 <= grid <= STATE_SIDE):
+            raise OptionError(f"grid must be 2 to {STATE_SIDE}, or None, got {grid!r}")
+        if not (isinstance(self.periphery, Real) and 0 <= self.periphery <= 1 and self.share):
+            raise OptionError(
+                f"periphery must be 0 to 1, and above 0 without a grid, got {self.periphery!r}"
+            )
+        if not (isinstance(glimpses, Integral) and 0 < glimpses <= (grid or math.inf) ** 2):
+            raise OptionError(f"glimpses must be 1 or more, one a cell at most, got {glimpses!r}")
+        if self.budget >= 1:
+            raise OptionError(f"these glimpses would read {self.budget:.0%} of the pixels")
+        if not (self.saccades in SACCADES or str(self.saccades).endswith(".onnx")):
+            raise OptionError(
+                f"saccades must be {', '.join(SACCADES)} or an .onnx file, got {self.saccades!r}"
+            )
+
+    @property
+    def share(self) -> float:
+        """Of the pixels, in one glimpse."""
+        fovea = self.grid**-2 if self.grid else 0
+        return fovea + self.periphery * (1 - fovea)
+
+    @property
+    def budget(self) -> float:
+        return self.glimpses * self.share
+
+
+class SaccadicGaze:
+    """The allowance buys as many glimpses as it can, and what is over thickens their peripheries.
+
+    If it buys none, it is spent on one glimpse without a fovea.
+    """
+
+    def __init__(self, brief: Brief, style: Saccadic) -> None:
+        self._brief, self._style = brief, style
+        self._size = height, width = brief.height, brief.width
+        self._mosaic = Mosaic(height, width)
+        grid = style.grid or 0
+        self._cells = [Window.of_cell(n, grid, height, width) for n in range(grid**2)]
+        self._visited = np.array([not cell.area for cell in self._cells], bool)
+        count = math.floor((brief.allowance + 1) / (style.share * height * width))
+        if grid:
+            largest = max(cell.area for cell in self._cells)
+            count = min(count, brief.allowance // largest, int((~self._visited).sum()))
+        self._foveates = bool(grid and count)
+        self._count = max(min(count, brief.allowance), 1)
+        self._each = max(brief.allowance // self._count, 1)
+        self._whole = height * width <= WHOLE
+
+    def readouts(self, allowance: int) -> Iterator[Sparse]:
+        affordable = max(allowance // self._each, not self._mosaic.glimpses)
+        for _ in range(min(affordable, self._count)):
+            foveates = self._foveates and not self._visited.all()
+            yield self._readout(self._cells[self._saccade()] if foveates else Window(), self._each)
+
+    def readout_at(self, fovea: Fovea) -> Sparse:
+        """The cell that holds the fovea's centre, whatever its radius."""
+        fovea.check_within(height := self._size[0], width := self._size[1])
+        grid = self._style.grid or 0
+        cell = int(fovea.y) * grid // height * grid + int(fovea.x) * grid // width
+        window = self._cells[cell] if grid else Window()
+        periphery = round(self._style.periphery * (height * width - window.area))
+        return self._readout(window, window.area + periphery)
+
+    def absorb(self, glimpse: Glimpse) -> None:
+        readout = readout_of(glimpse, Sparse)
+        self._mosaic.add(readout, glimpse.samples)
+        self._visited[[cell == readout.fovea for cell in self._cells]] = True
+        steers = self._foveates and self._style.saccades not in ("random", "centre")
+        if steers or (self._whole and self._style.fill):
+            self._mosaic.show(self._recurrence, self._watched)
+
+    def picture(self) -> Picture:
+        mosaic = self._mosaic
+        if not self._style.fill:
+            return mosaic.pixels.copy()
+        picture = self._recurrence.picture() if self._whole else mosaic.replayed(self._brief.models)
+        np.copyto(picture, mosaic.pixels, where=mosaic.foveae[..., None])
+        return picture
+
+    @lazy
+    def _watched(self) -> tuple[slice, slice]:
+        """A sparse glimpse, thinned evenly, is a glimpse of a smaller scene at the same rate."""
+        down, across = (1 if self._whole else -(-side // THINNED_SIDE) for side in self._size)
+        return slice(None, None, down), slice(None, None, across)
+
+    @lazy
+    def _recurrence(self) -> Recurrence:
+        return Recurrence(self._brief.models, *self._mosaic.reads[self._watched].shape)
+
+    def _random(self, purpose: int) -> np.random.Generator:
+        """Draws depend on the glimpse's number alone, so rival saccades meet the same luck."""
+        return np.random.default_rng((self._brief.seed, self._mosaic.glimpses, purpose))
+
+    def _readout(self, fovea: Window, count: int) -> Sparse:
+        return Sparse(*self._size, fovea, count - fovea.area, int(self._random(0).integers(KEYS)))
+
+    def _saccade(self) -> int:
+        saccades, grid = self._style.saccades, math.isqrt(len(self._cells))
+        appeal = self._random(1).random(len(self._cells))
+        if self._mosaic.glimpses and saccades == "centre":
+            offsets = np.square(2 * np.arange(grid) + 1 - grid)
+            appeal -= np.add.outer(offsets, offsets).ravel()
+        elif self._mosaic.glimpses and saccades != "random":
+            models = self._brief.models
+            path = models.file(f"saccadic-{grid}x{grid}") if saccades == "learned" else saccades
+            appeal[:] = logits(
+                Path(path), models.provider, self._recurrence.summary(), self._visited
+            )
+        return int(np.where(self._visited, -np.inf, appeal).argmax())
