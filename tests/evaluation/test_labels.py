@@ -32,6 +32,12 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_labels(tmp_path, table
     assert labels(tmp_path) == {"a.jpg": 1, "café.JPG": 0}
 
 
+def test_gtsrbs_test_set_is_read_as_it_is_published(tmp_path):
+    make(tmp_path, "00000.ppm")
+    (tmp_path / "GT-final_test.csv").write_text("Filename;Width;Height;ClassId\n00000.ppm;53;54;16")
+    assert labels(tmp_path) == {"00000.ppm": 16}
+
+
 def test_class_folders_go_by_name_wordnet_id_or_number(tmp_path):
     make(
         tmp_path,

@@ -3,6 +3,7 @@
 import gzip
 import json
 import socket
+import sys
 
 import numpy as np
 import pytest
@@ -66,11 +67,25 @@ def test_a_message_gets_a_short_refusal(server, body, status, cause):
     assert len(reply.content) < 1000
 
 
-def test_size_cannot_enlarge_a_scene_past_the_limit_on_pixels():
-    with running_server("--max-pixels", 100) as server, stream(server) as line:
+@pytest.fixture(scope="module")
+def modest():
+    """A server for tiny images, without the HEIC extra."""
+    code = "import sys; sys.modules['pillow_heif'] = None; import foveate.cli.main as m; m.main()"
+    with running_server("--max-pixels", 100, command=(sys.executable, "-c", code)) as running:
+        yield running
+
+
+def test_heic_without_its_extra_is_an_unsupported_media_type(modest):
+    reply = modest.http.post("/v1/reconstruct", content=GOOD["HEIF"].file)
+    assert reply.status_code == 415
+    assert "JPEG or PNG" in reply.json()["detail"]
+
+
+def test_size_cannot_enlarge_a_scene_past_the_limit_on_pixels(modest):
+    with stream(modest) as line:
         for size, status in ((11, 413), (10, 200)):
-            rest = server.http.post("/v1/reconstruct", params={"size": size}, content=SMALL)
-            tensors = server.http.post(INFER, json=PIXEL | {"parameters": {"size": size}})
+            rest = modest.http.post("/v1/reconstruct", params={"size": size}, content=SMALL)
+            tensors = modest.http.post(INFER, json=PIXEL | {"parameters": {"size": size}})
             opened = line.ask("open", SMALL, size=size).get("status", 200)
             assert (rest.status_code, tensors.status_code, opened) == (status,) * 3
 

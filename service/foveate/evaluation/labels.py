@@ -14,6 +14,7 @@ from foveate.errors import LabelError
 from foveate.images.folders import find_images
 from foveate.text import read_text
 
+TABLES = ("labels.csv", "gt-final_test.csv")  # the second comes with GTSRB's test set
 FILE_COLUMNS = ("file", "filename", "file name", "path", "image")
 CLASS_COLUMNS = ("class", "label", "classid", "class id")
 
@@ -27,9 +28,8 @@ class Example:
 def find_examples(folder: Path, classes: Sequence[Sequence[str]] = ()) -> list[Example]:
     """The folder's images. `classes` holds each output's names, to match labels that are words."""
     images = find_images(folder)
-    if table := next(
-        (path for path in folder.iterdir() if path.name.lower() == "labels.csv"), None
-    ):
+    beside = {path.name.lower(): path for path in folder.iterdir()}
+    if table := next((beside[name] for name in TABLES if name in beside), None):
         named = _from_table(table, images)
     elif all(path.parent == folder for path in images):
         return [Example(path) for path in images]

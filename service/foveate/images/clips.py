@@ -166,7 +166,7 @@ def _as_shown(frame: "VideoFrame") -> Picture:
     clear = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     pixels = frame.to_ndarray(format="rgba" if clear else "rgb24")
     # frame.side_data would tie the frame into a cycle, which only the collector frees.
-    if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):
+    if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):  # type: ignore[call-arg]
         # The pixel at (x, y) is shown at (a·x + c·y, b·x + d·y).
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
         if abs(b) > abs(a):

@@ -3,20 +3,19 @@
 import io
 import math
 import os
-import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any, TypeAlias, cast
+from contextlib import contextmanager
+from typing import IO, Any, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from foveate.arrays import Picture
 from foveate.errors import FoveateError, ImageError, TooLargeError
 from foveate.extras import needs
 from foveate.images import structure
-from foveate.images.colour import scale_colour_key, to_srgb
+from foveate.images.colour import to_srgb
+from foveate.images.decoding import decoded, upright
 from foveate.images.tensors import from_array
 from foveate.options import MAX_SIDE
 
@@ -28,15 +27,6 @@ MAX_PIXELS = 50_000_000
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF")
 SIGNATURE = 32
 """The bytes at a file's start that tell its format."""
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftyphevx", b"ftypmif1", b"ftypmsf1")
 
 
@@ -57,7 +47,7 @@ def read_scene(source: ImageSource, max_pixels: int = MAX_PIXELS) -> Picture:
     if source.mode == "I" and not source.format:
         raise ImageError("an image of mode I has no known range; convert it to L or I;16")
     with damage_named(source.format):
-        return to_srgb(_upright(_decoded(source)))
+        return to_srgb(upright(decoded(source)))
 
 
 @contextmanager
@@ -142,38 +132,3 @@ def _open_file(source: ImageFile) -> Any:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise ImageError(f"cannot open {source!s:.300}: {cause}") from error
-
-
-def _decoded(image: Any) -> Image.Image:
-    """The image with its pixels in memory. Until then, its tile says how the file stores them."""
-    file: Any = getattr(image, "fp", None)
-    match image.format, getattr(image, "tile", None):
-        case kind, [_, *_] if file is None and kind not in ("WEBP", "AVIF"):  # those hold a copy
-            raise ImageError("the image's file was closed before its pixels were read")
-        case "JPEG" | "MPO", [_] if not image.tell():
-            structure.load_jpeg(image, file)
-        case "PNG", [tile]:
-            scale_colour_key(image, tile.args)
-            if not image.tell():
-                structure.load_png(image, file)
-        case "PPM", [tile] if tile.codec_name == "ppm":  # Pillow would loop over the samples
-            file.seek(tile.offset)
-            return _netpbm(file, image.height, image.width, len(image.getbands()), tile.args[-1])
-    image.load()
-    return cast(Image.Image, image)
-
-
-def _netpbm(file: IO[bytes], height: int, width: int, bands: int, white: int) -> Image.Image:
-    """Samples of any depth from 0 to `white`, as cameras' raw converters write them."""
-    dtype = np.dtype(">u2" if white > 255 else "u1")
-    samples = np.frombuffer(file.read(height * width * bands * dtype.itemsize), dtype)
-    levels = np.rint(np.arange(65536) * (255 / white)).clip(0, 255).astype(np.uint8)
-    return Image.fromarray(from_array(levels[samples].reshape(height, width, bands)))
-
-
-def _upright(image: Image.Image) -> Image.Image:
-    """Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one."""
-    with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
-        if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-            return image.transpose(turn)
-    return image
