@@ -1,16 +1,12 @@
 """Matrix products that stay on the caller's thread."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterator
 
 _MOST = 1 << 18
 """Past so many multiplications OpenBLAS wakes its threads, which then spin on every core."""
 
 
-def product(
-    tall: NDArray[np.float32], weights: NDArray[np.float32], out: NDArray[np.float32]
-) -> None:
-    """`out = tall @ weights`, a few rows at a time."""
-    step = max(_MOST // weights.size, 1)
-    for start in range(0, len(tall), step):
-        np.matmul(tall[start : start + step], weights, out=out[start : start + step])
+def batches(count: int, multiplications: int) -> Iterator[slice]:
+    """So many vectors, a few at a time, where each takes so many multiplications."""
+    step = max(_MOST // multiplications, 1)
+    return (slice(start, start + step) for start in range(0, count, step))

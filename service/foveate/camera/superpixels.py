@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from foveate.arrays import Levels, Picture, Samples
 from foveate.camera.patterns import BLOCKS, CELL, Pattern, Superpixel, cells, footprints
 from foveate.camera.photosites import Photosites
-from foveate.camera.products import product
+from foveate.camera.products import batches
 from foveate.camera.readout import Readout
 from foveate.errors import ReadoutError
 from foveate.lazy import lazy
@@ -90,8 +90,9 @@ class Superpixels(Readout):
         levels = np.empty((self.count, 3), np.float32)
         for pattern, rows, columns, span in self.groups:
             blocks = lines.take((rows * stride + columns + down).T).view(np.uint8)
-            means = levels[span].reshape(len(rows), -1)
-            product(blocks.astype(np.float32), _shares(pattern, self.block), means)
+            means, shares = levels[span].reshape(len(rows), -1), _shares(pattern, self.block)
+            for some in batches(len(rows), shares.size):
+                np.matmul(blocks[some].astype(np.float32), shares, out=means[some])
         return levels
 
     def draw(self, samples: Samples) -> Picture:

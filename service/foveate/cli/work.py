@@ -11,7 +11,7 @@ from foveate.arrays import Picture
 from foveate.cli.jobs import Job
 from foveate.cli.receipts import Receipts
 from foveate.episode import Result, reconstruct
-from foveate.errors import FoveateError, ImageError
+from foveate.errors import FoveateError
 from foveate.images import read_scene
 from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
@@ -77,8 +77,6 @@ class Work:
             for result in reconstruct_video(scenes(), **self.options):
                 append(result.image)
                 totals += self._count(job, result)
-            if not totals.frames:
-                raise ImageError("the video holds no frames")
         self._draw(job, latest[0], result)
         return totals
 

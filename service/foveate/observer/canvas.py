@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from foveate.arrays import Mask, Planes, Samples
 from foveate.camera.patterns import BLOCKS, CELL, Pattern, footprints
+from foveate.camera.products import batches
 from foveate.camera.superpixels import Superpixels, grid
 from foveate.observer.pyramid import grow
 from foveate.observer.regions import Box, scaled
@@ -60,9 +61,11 @@ class Canvas:
         within, stride = _offsets(self.means.shape, side), self.means.shape[2]
         for pattern, rows, columns, span in readout.groups:
             update = _update(pattern, readout.block, self.bin, derived, noise)
-            at = within + (rows * stride + columns) * side
+            corners = (rows * stride + columns) * side
             read = samples[span].reshape(len(rows), -1, 3).T.astype(np.float32, "C")
-            flat[at] = update.keep @ flat.take(at) + update.gain @ read
+            for some in batches(len(rows), update.keep.size):
+                at = within + corners[some]
+                flat[at] = update.keep @ flat.take(at) + update.gain @ read[..., some]
         deeper = grow(depths.take(readout.choice, 1), readout.block // 2)
         np.maximum(self.depth, deeper, out=self.depth)
 
