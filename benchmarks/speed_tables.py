@@ -1,48 +1,82 @@
-"""The speed benchmarks' result files, as tables."""
+"""The speed benchmark's result file, as tables."""
 
-from benchmarks.pages import result, table
+import math
+
+from benchmarks.pages import DOCS, fill, result, table
+
+INTERFACES = ("transform", "REST", "/v2", "stream", "command")
+LOAD = 0.7
+"""The share of each core that the sizing table plans to use."""
 
 
 def episode() -> str:
     times = result("speed")["episode_ms"]
-    names = {
-        "default 0.1": "`default` at 0.1",
-        "default 0.25": "`default` at 0.25",
-        "uniform 0.1": "`uniform` at 0.1",
-        "resnet": "ResNet-50",
-    }
+
+    def label(key: str) -> str:
+        return "ResNet-50" if key == "resnet" else "`{}`{}{}".format(*key.partition(" "))
+
     rows = (
-        [text, f"{times[key]:.1f}", f"{times[key] / times['resnet']:.3f}"]
-        for key, text in names.items()
+        [label(key).replace(" ", " at "), f"{taken:.1f}", f"{taken / times['resnet']:.3f}"]
+        for key, taken in times.items()
     )
     return table(["", "ms", "÷ ResNet-50"], rows)
 
 
+def targets() -> str:
+    figures = result("speed")
+    small, sizes = figures["interfaces_ms"]["224×224"]["`default`"], figures["scaling_ns"]
+    rates = figures["throughput"]["224×224"]
+    rest, served = small["REST"] / small["library"], rates["wrk"] / rates["library"]
+    scaling = sizes["4000×3000"] / sizes["224×224"]
+    peak = figures["footprint"]["peak_12mp_mb"]["default"]
+    rows = [
+        ("REST ÷ the library, at 224×224", f"{rest:.2f}", "at most 1.7", rest <= 1.7),
+        ("throughput under `wrk` ÷ the library's", f"{served:.2f}", "at least 0.6", served >= 0.6),
+        (
+            "time a pixel at 12 megapixels ÷ at 224×224",
+            f"{scaling:.2f}",
+            "at most 1.3",
+            scaling <= 1.3,
+        ),
+        ("a server's peak with 12 megapixels", f"{peak:.0f} MB", "under 600 MB", peak < 600),
+    ]
+    marked = ([*row, "yes" if met else "**no**"] for *row, met in rows)
+    return table(["`default`", "measured", "target", "met"], marked)
+
+
 def interfaces() -> str:
-    sizes = result("speed")["interfaces_ms"]
-    usual = sizes["224×224"]["library"] / 224**2
+    def cell(times: dict[str, float | None], name: str) -> str:
+        if not (taken := times.get(name)):
+            return "–" if name in times else ""
+        return f"{taken / 1000:.1f}" if name == "command" else f"{taken / times['library']:.2f}"
+
+    header = ["", "library, ms", *INTERFACES[:-1], "command, s"]
+    sections = []
+    for size, cases in result("speed")["interfaces_ms"].items():
+        rows = (
+            [case, f"{times['library']:,.1f}", *(cell(times, name) for name in INTERFACES)]
+            for case, times in cases.items()
+        )
+        sections.append(f"### {size}\n\n{table(header, rows)}")
+    return "\n\n".join(sections)
+
+
+def throughput() -> str:
     rows = (
-        [
-            size,
-            f"{times['library']:,.1f}",
-            f"{times['library'] / times['pixels'] / usual:.2f}",
-            f"{times['rest'] / times['library']:.2f}",
-            f"{times['command']:,.0f}",
-        ]
-        for size, times in sizes.items()
+        [size, f"{r['library']:,.1f}", f"{r['wrk']:,.1f}", f"{r['wrk'] / r['library']:.2f}"]
+        for size, r in result("speed")["throughput"].items()
     )
-    return table(
-        ["scene", "library, ms", "time a pixel ÷ that at 224×224", "REST ÷ library", "command, ms"],
-        rows,
-    )
+    return table(["scene", "library, a second", "server, a second", "server ÷ library"], rows)
 
 
 def footprint() -> str:
+    figures = result("speed")["footprint"]
+    peaks = (f"{peak:.0f} MB with `{preset}`" for preset, peak in figures["peak_12mp_mb"].items())
     return (
         "`import foveate` takes {import_s:.2f} s. A server returns its first picture "
         "{first_answer_s:.1f} s after it is started, and then idles at\n{idle_mb:.0f} MB. "
-        "One 12-megapixel request takes it to a peak of {peak_12mp_mb:.0f} MB."
-    ).format_map(result("speed")["footprint"])
+        "One 12-megapixel request takes it to a peak of {peaks}."
+    ).format(**figures, peaks=", ".join(peaks))
 
 
 def pace() -> str:
@@ -53,7 +87,7 @@ def pace() -> str:
 
 
 def streams() -> str:
-    figures = result("streams")
+    figures = result("speed")["streams"]
     trip, held, memory = figures["round_trip"], figures["client_held"], figures["memory"]
     rows = [
         ["a glimpse's round trip", f"{trip['stream_ms']:.2f} ms"],
@@ -76,7 +110,7 @@ def streams() -> str:
 
 
 def targeting() -> str:
-    figures = result("targeting/speed")
+    figures = result("speed")["targeting"]
     rows = [
         [
             "a smooth 256×256 glimpse and the Bayesian searcher's step",
@@ -97,8 +131,36 @@ def targeting() -> str:
     return table(["", "measured"], ([what, text.format_map(figures)] for what, text in rows))
 
 
+def sizing() -> str:
+    figures = result("speed")
+    rows = (
+        [name, f"{cost:.1f}", f"{1000 / cost:.0f}"]
+        + [math.ceil(rate * cost / 1000 / LOAD) for rate in (100, 1000)]
+        for name, cost in figures["sizing_ms"].items()
+    )
+    header = ["request", "core ms", "a second on a core", "cores for 100 a second", "for 1,000"]
+    return (
+        f"{table(header, rows)}\n\nThe budget is 0.1, and cores are planned at {LOAD:.0%} load. "
+        f"Measured on {figures['machine']}."
+    )
+
+
+def loader() -> str:
+    figures = result("speed")
+    return (
+        "At 224×224, one process gives {one_process:.0f} images a second and two workers "
+        "{two_workers:.0f}, which is {efficiency:.0%} of twice\nthat "
+        "(`python -m benchmarks.speed loader`; {machine})."
+    ).format(**figures["loader"], machine=figures["machine"])
+
+
 def speed_tables() -> dict[str, str]:
-    tables = {
-        make.__name__: make() for make in (episode, interfaces, footprint, pace, streams, targeting)
-    }
+    makers = (targets, episode, interfaces, throughput, footprint, pace, streams, targeting)
+    tables = {make.__name__: make() for make in makers}
     return {"machine": f"Measured on an {result('speed')['machine']}, with Linux.", **tables}
+
+
+def write_speed_pages() -> None:
+    fill(DOCS / "speed.md", speed_tables())
+    fill(DOCS / "deployment.md", {"sizing": sizing()})
+    fill(DOCS / "integrations.md", {"loader": loader()})

@@ -1,24 +1,15 @@
-"""What a stream costs beside the library, on loopback: `python -m benchmarks.streams`.
-
-Run it on an idle machine. Timings that are compared are taken turn by turn.
-"""
+"""What a stream costs beside the library, on loopback."""
 
 import asyncio
-import json
-import os
 import time
 from contextlib import AsyncExitStack
 from itertools import cycle
 
-import skimage.data
-
 import foveate
-from benchmarks.pages import RESULTS
-from benchmarks.timing import machine, milliseconds, resident_megabytes
-from foveate import files
+from benchmarks.scenes import scene_of
+from benchmarks.timing import milliseconds, resident_megabytes
 from foveate.arrays import Picture
 from foveate.episode import run
-from foveate.images.framing import frame
 from foveate.images.writer import encode
 from foveate_client import AsyncClient, Client
 from tests.programs import Server, running_server
@@ -93,24 +84,12 @@ async def memory(server: Server, scene: Picture) -> dict[str, float]:
         return {"sessions": SESSIONS, "megabytes_each": grown / SESSIONS}
 
 
-def main() -> None:
-    scene = frame(skimage.data.astronaut(), SIDE, crop=1)
+def streams() -> dict[str, dict[str, float]]:
+    scene = scene_of(SIDE, SIDE, photo=1)
     with running_server() as server, Client(server.url) as client:
-        measured = {
+        return {
             "memory": asyncio.run(memory(server, scene)),
             "round_trip": round_trip(client, scene),
             "client_held": client_held(client, scene),
             "pacing": pacing(client, scene),
         }
-    figures = {
-        part: {name: round(value, 3) for name, value in values.items()}
-        for part, values in measured.items()
-    }
-    conditions = {"machine": machine(), "load": round(os.getloadavg()[0], 1), "side": SIDE}
-    report = json.dumps({**conditions, **figures}, indent=2)
-    files.write(RESULTS / "streams.json", report + "\n")
-    print(report)
-
-
-if __name__ == "__main__":
-    main()

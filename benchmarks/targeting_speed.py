@@ -1,11 +1,7 @@
-"""The speed of acquisition and tracking on one core. Run it on an idle machine:
-
-OMP_NUM_THREADS=1 python -m benchmarks.targeting_speed pets09-s2l1/video.mp4
-"""
+"""The speed of acquisition and tracking on one core."""
 
 import io
 import json
-import sys
 import tempfile
 from contextlib import redirect_stdout
 from functools import partial
@@ -14,10 +10,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from benchmarks.pages import RESULTS
-from benchmarks.timing import machine, milliseconds
-from foveate import Camera, files
+from benchmarks.timing import milliseconds
+from foveate import Camera
 from foveate.camera.smooth import Acuity
 from foveate.cli.track_video import track_clip
 from foveate.targeting.acquisition.information import information_map, quantise
@@ -29,8 +25,6 @@ from foveate.targeting.tracking.paths import Paths
 from foveate.targeting.tracking.simulation import Frame, follow
 from foveate.targeting.video.tracker import BUDGET
 from tests.targeting.oracles import filterpy_positions, sklearn_information
-
-RESULT = RESULTS / "targeting" / "speed.json"
 
 
 def search() -> dict[str, float]:
@@ -102,13 +96,12 @@ def video(path: Path) -> dict[str, float]:
         return {name: 1000 * frames / taken for name, taken in milliseconds(calls, 1).items()}
 
 
-def main() -> None:
+def targeting(clip: Path) -> dict[str, dict[str, float]]:
     cv2.setNumThreads(1)
-    results = {"machine": machine(), "search": search(), "information": information()}
-    results |= {"tracks": tracks(), "video": video(Path(sys.argv[1]))}
-    print(text := json.dumps(results, indent=2))
-    files.write(RESULT, text + "\n")
-
-
-if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        return {
+            "search": search(),
+            "information": information(),
+            "tracks": tracks(),
+            "video": video(clip),
+        }

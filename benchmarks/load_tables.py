@@ -1,0 +1,74 @@
+"""The load benchmark's result file, held to its targets."""
+
+from typing import NamedTuple
+
+from benchmarks.pages import DOCS, fill, result, table
+
+
+class Target(NamedTuple):
+    what: str
+    measured: str
+    aim: str
+    met: bool
+
+
+def targets() -> list[Target]:
+    figures = result("load")
+    storm, soak, ending = figures["overload"], figures["soak"], figures["sigterm"]
+    times = storm["offered"] / storm["capacity"]
+    one, eight = figures["one_large"].values(), figures["eight_large"].values()
+    delay = max(each["worst_delay_ms"] for each in one)
+    peak = max(each["peak_mb"] for each in eight)
+    served = min(each["served"] for each in eight)
+    growth = soak["final_mb"] / soak["first_minute_mb"] - 1
+    return [
+        Target(
+            f"224×224 requests at {times:.1f} times the capacity",
+            "{right:,} right, {shed:,} 503s and {wrong} other; {served:.0f} pictures a second, "
+            "of a capacity of {capacity:.0f}".format(**storm),
+            "ten times; the right picture or a 503",
+            times >= 10 and storm["right"] > 0 and not storm["wrong"],
+        ),
+        Target(
+            "`/healthz` meanwhile",
+            "{health_worst_ms:.0f} ms at worst, of {health_checks}".format(**storm),
+            "100 ms",
+            storm["health_worst_ms"] <= 100,
+        ),
+        Target(
+            "small requests beside one of 50 megapixels",
+            f"held up by {delay:.0f} ms at worst",
+            "250 ms",
+            delay <= 250 and all(each["served"] for each in one),
+        ),
+        Target(
+            "eight of 50 megapixels at once",
+            f"a peak of {peak / 1000:.1f} GB; {served} served, and 503 for the rest",
+            "3 GB",
+            peak < 3000 and served > 0 and all(e["served"] + e["shed"] == 8 for e in eight),
+        ),
+        Target(
+            "memory in a soak of {minutes:g} minutes and {calls:,} calls".format(**soak),
+            "{first_minute_mb:.0f} MB after a minute, {final_mb:.0f} MB at the end".format(**soak),
+            "ten minutes; at most 10% more",
+            growth <= 0.1 and soak["minutes"] >= 10,
+        ),
+        Target(
+            "its sessions and its ledger",
+            "{sessions_left:.0f} left; wrong at {inexact_rounds} checks".format(**soak),
+            "none left; exact",
+            not soak["sessions_left"] and not soak["inexact_rounds"],
+        ),
+        Target(
+            "SIGTERM, with {in_flight} requests and runs in flight".format(**ending),
+            "{finished} finished; the server ended after {exit_seconds:.1f} s".format(**ending),
+            "all finish",
+            ending["finished"] == ending["in_flight"],
+        ),
+    ]
+
+
+def write_load_page() -> None:
+    rows = ([*target[:3], "yes" if target.met else "**no**"] for target in targets())
+    text = table(["", "measured", "target", "met"], rows)
+    fill(DOCS / "deployment.md", {"load": f"{text}\n\nMeasured on {result('load')['machine']}."})

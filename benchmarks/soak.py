@@ -1,0 +1,128 @@
+"""A soak: rounds of mixed requests and streams, many of which are cut off.
+
+Clients add up what they were told, and between rounds the server's ledger must say the same. How
+far a free run got after its client vanished, only the server knows. So one of those is made alone
+in each round, and must have added the first few of the library's glimpses.
+"""
+
+import random
+import socket
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, count
+
+import foveate
+from benchmarks.scenes import SIZES, jpeg_of, scene_of
+from benchmarks.timing import resident_megabytes
+from foveate.inference import messages
+from tests.programs import Server, running_server
+from tests.server.gauges import held
+from tests.server.streaming import Stream, eventually, stream
+
+CLIENTS, CALLS, PRESETS = 6, 150, ("default", "default", "uniform", "smooth")
+
+
+class Soak:
+    """Each kind of call gives the pixels that it made the server read."""
+
+    def __init__(self, server: Server) -> None:
+        self.server, self.draw = server, random.Random(0)
+        self.large = [jpeg_of(*SIZES[size]) for size in ("4000×3000", *["1920×1080"] * 3)]
+
+    def round(self, pool: ThreadPoolExecutor) -> int:
+        kinds: list[Callable[[tuple[int, int], random.Random], int]] = [
+            *(self.post, self.post, self.infer),
+            *(self.watch, self.cut_between_glimpses, self.cut_on_the_link),
+        ]
+        calls = [pool.submit(self.ask, "/v1/reconstruct", file) for file in self.large]
+        for kind in self.draw.choices(kinds, k=CALLS):
+            odd = self.draw.randint(16, 640), self.draw.randint(16, 640)
+            size = self.draw.choice([(32, 32), (224, 224), odd])
+            calls.append(pool.submit(kind, size, random.Random(self.draw.random())))
+        return sum(call.result() for call in calls)
+
+    def ask(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> int:
+        reply = self.server.http.post(path, content=body, headers=headers).raise_for_status()
+        return int(reply.headers["Foveate-Pixels-Read"])
+
+    def post(self, size: tuple[int, int], draw: random.Random) -> int:
+        query = f"preset={draw.choice(PRESETS)}&budget={draw.uniform(0.02, 0.5)}"
+        return self.ask(f"/v1/reconstruct?{query}", jpeg_of(*size))
+
+    def infer(self, size: tuple[int, int], _: random.Random) -> int:
+        asked = messages.Message({"image": scene_of(*size)[None]}, {"binary_data_output": 1})
+        return self.ask("/v2/models/foveate/infer", *messages.encode(asked, "inputs", binary=True))
+
+    def watch(self, size: tuple[int, int], draw: random.Random) -> int:
+        with stream(self.server) as client:
+            client.ask("open", file := jpeg_of(*size), video=draw.random() < 0.5)
+            told = []
+            for _ in range(2):
+                client.send("run", pictures="last")
+                told += [reply for reply in client.until("done") if reply["type"] == "glimpse"]
+                client.ask("advance", file)
+            client.ask("close")
+        return sum(glimpse["pixels_read"] for glimpse in told)
+
+    def cut_between_glimpses(self, size: tuple[int, int], draw: random.Random) -> int:
+        """It may also leave half a message behind."""
+        with stream(self.server) as client:
+            client.ask("open", jpeg_of(*size))
+            told = [client.ask("look") for _ in range(draw.randint(0, 4))]
+            half = b"\x82\xfe\xff\xff" + bytes(30_000)
+            client.socket.socket.sendall(half[: draw.choice([0, 3, None])])
+            _cut(client)
+        return sum(reply["pixels_read"] for reply in told if reply["type"] == "glimpse")
+
+    def cut_on_the_link(self, size: tuple[int, int], draw: random.Random) -> int:
+        """The first glimpse of a paced run is read at once, and would take 20 s to arrive."""
+        with stream(self.server) as client:
+            client.ask("open", jpeg_of(*size), exposure=20, rate=1e9)
+            client.send("run")
+            time.sleep(draw.uniform(0, 0.05))
+            _cut(client)
+        return foveate.Observer(*size).next_readout().cost
+
+    def cut_in_a_free_run(self) -> set[int]:
+        """What the server may have read."""
+        with stream(self.server) as client:
+            client.ask("open", file := jpeg_of(480, 640))
+            client.send("run")
+            time.sleep(self.draw.uniform(0, 0.1))
+            _cut(client)
+        return set(accumulate(each.readout.cost for each in foveate.reconstruct(file).glimpses))
+
+    def settled_ledger(self) -> int:
+        """Fails if the server goes on holding a session, a job, a byte or a pixel."""
+        eventually(lambda: not any(held(self.server).values()))
+        return self.server.http.get("/v1/bandwidth").json()["total"]["pixels_read"]
+
+
+def _cut(client: Stream) -> None:
+    client.socket.socket.shutdown(socket.SHUT_RDWR)
+
+
+def soak(minutes: float) -> dict[str, object]:
+    ledger, inexact, memory = 0, 0, {}
+    with running_server() as server, ThreadPoolExecutor(CLIENTS) as pool:
+        run, start = Soak(server), time.monotonic()
+        for rounds in count(1):  # noqa: B007
+            told = run.round(pool)
+            inexact += (before := run.settled_ledger()) != ledger + told
+            possible = run.cut_in_a_free_run()
+            inexact += (ledger := run.settled_ledger()) - before not in possible
+            memory[age := round(time.monotonic() - start)] = resident_megabytes(server.process.pid)
+            if age >= 60 * minutes:
+                break
+        left = held(server)["open_streams"]
+    return {
+        "minutes": minutes,
+        "calls": rounds * (CALLS + len(run.large) + 1),
+        "sessions_left": left,
+        "pixels_read": ledger,
+        "inexact_rounds": inexact,
+        "first_minute_mb": next(size for age, size in memory.items() if age >= 60),
+        "final_mb": memory[age],
+        "mb_by_second": memory,
+    }
