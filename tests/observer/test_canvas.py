@@ -18,9 +18,9 @@ def split_everywhere(scene, blocks, noise=0.0, declared=None):
     read(first_look(224, 224, 784))
     for block in blocks:
         rows, columns = np.nonzero(canvas.splittable(block))
-        (readout,) = details.readouts(
-            details.Details(block, rows, columns, np.ones((3, len(rows)), bool)), 224, 224
-        )
+        chosen, known = np.ones((3, len(rows)), bool), np.zeros((2, len(rows)), bool)
+        everything = details.Details(block, rows, columns, chosen, known)
+        (readout,) = details.readouts(everything, 224, 224)
         read(readout)
     true = block_reduce(scene, (canvas.bin, canvas.bin, 1), np.mean)
     return np.sqrt(
