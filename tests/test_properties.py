@@ -46,6 +46,7 @@ def check_replay(result, observer):
 @example((7, 5000), None, 0, 0, 0)
 @example((33, 33), MIN_BUDGET, 0, 0, 0)
 @example((600, 2), 0.99, 0, 0, 0)
+@example((5, 61), 0.75, 0, 0, 0)
 def test_a_still_keeps_to_its_budget_is_counted_and_replays(
     photo, preset, size, budget, seed, noise, shake
 ):
