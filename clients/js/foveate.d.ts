@@ -1,6 +1,6 @@
 /**
  * The part of the scene that each sample is the mean of, in the order of the samples, for the
- * superpixel and binned sensors. One that lies past the scene's edge sees that edge repeated.
+ * superpixel, sparse and binned sensors. One past the scene's edge sees that edge repeated.
  * @param {Bytes} readout @returns {Promise<Rectangle[]>}
  */
 export function rectangles(readout: Bytes): Promise<Rectangle[]>;

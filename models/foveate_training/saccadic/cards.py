@@ -17,7 +17,7 @@ def card(name: str, trained: Trained[Network]) -> str:
     return (
         f"# {name}\n\n{_purpose(trained.network)}\n\nIt has {parameters:,} parameters.\n\n"
         f"## Training\n\n{history}\n\n"
-        "Those figures are on training pictures. `foveate saccadic experiment` measures on others.\n"
+        "Those figures are on training pictures. `foveate saccadic experiment` uses others.\n"
     )
 
 

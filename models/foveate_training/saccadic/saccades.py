@@ -88,10 +88,11 @@ class SaccadeLesson:
             gains = self._critic(planes, facts.flatten(0, 1)).view_as(before)
         values = self._horizon * (before + unit * gains)
         advantages = after + DISCOUNT * F.pad(values[1:].detach(), (0, 0, 0, 1)) - values
-        critic_loss = (advantages / (unit * self._horizon)).square().mean()
+        critic_loss: Tensor = (advantages / (unit * self._horizon)).square().mean()
         centred = (advantages - advantages.mean(1, keepdim=True)).detach()
         weights = centred / (centred.std(1, keepdim=True) + 1e-8)
-        return critic_loss - (chosen * weights).mean() - ENTROPY * entropies.mean()
+        gain: Tensor = (chosen * weights).mean() + ENTROPY * entropies.mean()
+        return critic_loss - gain
 
     def _play(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each saccade's planes, log-probability and entropy, and each glimpse's reward."""

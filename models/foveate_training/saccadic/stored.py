@@ -17,11 +17,12 @@ from foveate_training.saccadic.signs import SignNet
 
 Network = ConvLSTM | Actor | SignNet
 N = TypeVar("N", bound=Network)
+N_co = TypeVar("N_co", bound=Network, covariant=True)
 
 HALVED = 2_000
 """Tensors of so many values are stored in half precision."""
 
-KINDS: dict[type[Network], tuple[str, tuple[str, ...]]] = {
+KINDS: dict[type[Any], tuple[str, tuple[str, ...]]] = {
     ConvLSTM: (CONVLSTM, ("widths",)),
     Actor: (ACTOR, ("grid", "width")),
     SignNet: ("sign-classifier", ("classes", "width", "depth")),
@@ -43,8 +44,8 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Trained(Generic[N]):
-    network: N
+class Trained(Generic[N_co]):
+    network: N_co
     runs: list[Run]
 
     @property

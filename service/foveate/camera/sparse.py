@@ -66,7 +66,9 @@ class Sparse(Readout):
     def __post_init__(self) -> None:
         super().__post_init__()
         fovea, numbers = self.fovea, (*astuple(self.fovea), self.periphery, self.key)
-        if not all(isinstance(number, Integral) and 0 <= number < KEYS for number in numbers):
+        if not all(
+            isinstance(number, Integral) and int(number) in range(KEYS) for number in numbers
+        ):
             raise ReadoutError(f"a sparse readout takes whole numbers of 32 bits, got {numbers}")
         if fovea.top + fovea.rows > self.height or fovea.left + fovea.columns > self.width:
             raise ReadoutError(f"{fovea} does not fit a scene of {self.height}×{self.width}")

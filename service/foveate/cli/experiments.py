@@ -1,4 +1,4 @@
-"""What `acquire` and `track` share: flags that belong to one mode, and experiments' tables."""
+"""What the experiments' commands share: flags that belong to one mode, and tables."""
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -40,7 +40,7 @@ def show(title: str, rows: Sequence["Row"]) -> None:
 
     from foveate.targeting.tables import printable
 
-    Console(width=max(Console().width, 120)).print(printable(title, rows))
+    Console(width=1000).print(printable(title, rows))  # so that no figure is cut short
 
 
 def run_experiments(

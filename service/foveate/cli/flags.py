@@ -10,7 +10,7 @@ from foveate.options import MAX_NOISE, MAX_SHAKE
 
 Budget = Annotated[
     float | None,
-    Option(help="The share of pixels to read, 0.02 to 1; by default 0.1, or 0.05 for video."),
+    Option(help="The share of pixels to read, 0.02 to 1; by default the preset's own."),
 ]
 Preset = Annotated[str, Option(help=f"One of {', '.join(PRESETS)}.")]
 Seed = Annotated[int, Option(min=0, help="Seeds every random draw.")]

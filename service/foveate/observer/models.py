@@ -1,7 +1,6 @@
 """A folder of trained models, run on a canvas. docs/models.md gives the files' contract."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
@@ -26,8 +25,7 @@ CLASSES_KEY = "foveate.classes"
 """Of an actor that was trained on only some classes, their numbers as a JSON list."""
 POLICY, RECONSTRUCTOR = "policy", "reconstructor"
 CONVLSTM, ACTOR = "saccadic-convlstm", "saccadic-actor"
-_SACCADIC = {CONVLSTM: CONVLSTM, "saccadic-4x4": ACTOR, "saccadic-7x7": ACTOR}
-"""The saccadic presets' files, and their roles."""
+_SACCADIC = "saccadic-"
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,26 @@ class Models:
 
     def checked(self) -> Self:
         """Load the folder's models now, so that a bad one fails before any work is taken."""
-        for name in (POLICY, RECONSTRUCTOR, *self._holding(_SACCADIC)):
-            open_model(self.file(name), self.provider, _SACCADIC.get(name, name))
+        for role in (POLICY, RECONSTRUCTOR):
+            open_model(self.file(role), self.provider, role)
+        for path in self.folder.glob(f"{_SACCADIC}*.onnx"):
+            open_model(path, self.provider, CONVLSTM if path.stem == CONVLSTM else ACTOR)
         return self
 
     def file(self, name: str) -> Path:
-        """The shipped file stands in for one of a preset that the folder was not made for."""
-        if name in _SACCADIC:
-            shipped = not self._holding([name]) and self._holding([POLICY, *_SACCADIC])
-        else:
-            shipped = not self._holding([POLICY, RECONSTRUCTOR]) and self._holding(_SACCADIC)
-        return (foveate_weights.FOLDER if shipped else self.folder) / f"{name}.onnx"
+        """A folder need not hold every preset's files: the shipped ones serve for the rest.
+
+        The default preset's two come together, since they are trained for each other.
+        """
+        if (own := self.folder / f"{name}.onnx").exists():
+            return own
+        held = {path.stem for path in self.folder.glob("*.onnx")}
+        default, saccadic = (
+            held & {POLICY, RECONSTRUCTOR},
+            any(n.startswith(_SACCADIC) for n in held),
+        )
+        shipped = (default or saccadic) if name.startswith(_SACCADIC) else saccadic and not default
+        return foveate_weights.FOLDER / own.name if shipped else own
 
     def worth(self, canvas: Canvas) -> Worth:
         """The learned saccade policy."""
@@ -64,9 +71,6 @@ class Models:
 
         (planes,) = tiled(network, (canvas.at(1), canvas.depth), *grid(canvas.height, canvas.width))
         return np.ascontiguousarray(np.moveaxis(planes, 0, -1)[: canvas.height, : canvas.width])
-
-    def _holding(self, names: Iterable[str]) -> list[str]:
-        return [name for name in names if (self.folder / f"{name}.onnx").exists()]
 
 
 @dataclass(frozen=True)

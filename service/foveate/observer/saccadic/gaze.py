@@ -16,18 +16,19 @@ from foveate.camera.sparse import KEYS, Sparse, Window
 from foveate.errors import OptionError
 from foveate.lazy import lazy
 from foveate.observer.gaze import Brief, readout_of
+from foveate.observer.models import Models
 from foveate.observer.saccadic.mosaic import Mosaic
 from foveate.observer.saccadic.networks import STATE_SIDE, Recurrence, logits
 
 SACCADES = ("learned", "random", "centre")
-WHOLE = 448 * 448
+WHOLE = 320 * 320
 """The most pixels whose state is kept. Of a larger scene, the actor sees every so-manyth pixel."""
 THINNED_SIDE = 256
 
 
 @dataclass(frozen=True)
 class Saccadic:
-    """A saccadic preset of your own: give it wherever the library takes a preset's name.
+    """A saccadic preset of your own: give it to `reconstruct` or an `Observer` as `preset`.
 
     Each glimpse reads one cell of a `grid` × `grid` division, and the share `periphery` of the
     rest. With no grid there is no fovea: uniform random sampling. The first fovea is random;
@@ -68,6 +69,13 @@ class Saccadic:
     def budget(self) -> float:
         return self.glimpses * self.share
 
+    def actor(self, models: Models) -> Path | None:
+        """The ONNX file that places the foveae, if one does."""
+        if not self.grid or self.saccades in ("random", "centre"):
+            return None
+        learned = self.saccades == "learned"
+        return models.file(f"saccadic-{self.grid}x{self.grid}") if learned else Path(self.saccades)
+
 
 class SaccadicGaze:
     """The allowance buys as many glimpses as it can, and what is over thickens their peripheries.
@@ -89,11 +97,12 @@ class SaccadicGaze:
         self._foveates = bool(grid and count)
         self._count = max(min(count, brief.allowance), 1)
         self._each = max(brief.allowance // self._count, 1)
+        self._actor = style.actor(brief.models) if self._foveates else None
         self._whole = height * width <= WHOLE
 
     def readouts(self, allowance: int) -> Iterator[Sparse]:
         affordable = max(allowance // self._each, not self._mosaic.glimpses)
-        for _ in range(min(affordable, self._count)):
+        for _ in range(min(affordable, self._count - self._mosaic.glimpses)):
             foveates = self._foveates and not self._visited.all()
             yield self._readout(self._cells[self._saccade()] if foveates else Window(), self._each)
 
@@ -110,8 +119,7 @@ class SaccadicGaze:
         readout = readout_of(glimpse, Sparse)
         self._mosaic.add(readout, glimpse.samples)
         self._visited[[cell == readout.fovea for cell in self._cells]] = True
-        steers = self._foveates and self._style.saccades not in ("random", "centre")
-        if steers or (self._whole and self._style.fill):
+        if self._actor or (self._whole and self._style.fill):
             self._mosaic.show(self._recurrence, self._watched)
 
     def picture(self) -> Picture:
@@ -140,15 +148,11 @@ class SaccadicGaze:
         return Sparse(*self._size, fovea, count - fovea.area, int(self._random(0).integers(KEYS)))
 
     def _saccade(self) -> int:
-        saccades, grid = self._style.saccades, math.isqrt(len(self._cells))
         appeal = self._random(1).random(len(self._cells))
-        if self._mosaic.glimpses and saccades == "centre":
-            offsets = np.square(2 * np.arange(grid) + 1 - grid)
+        if self._mosaic.glimpses and self._actor:
+            provider, state = self._brief.models.provider, self._recurrence.summary()
+            appeal[:] = logits(self._actor, provider, state, self._visited)
+        elif self._mosaic.glimpses and self._style.saccades == "centre":
+            offsets = np.square(2 * np.arange(grid := self._style.grid or 0) + 1 - grid)
             appeal -= np.add.outer(offsets, offsets).ravel()
-        elif self._mosaic.glimpses and saccades != "random":
-            models = self._brief.models
-            path = models.file(f"saccadic-{grid}x{grid}") if saccades == "learned" else saccades
-            appeal[:] = logits(
-                Path(path), models.provider, self._recurrence.summary(), self._visited
-            )
         return int(np.where(self._visited, -np.inf, appeal).argmax())
