@@ -15,6 +15,7 @@ from websockets.exceptions import ConnectionClosed
 import foveate
 from foveate.images import read_scene
 from foveate.images.writer import encode
+from foveate.observer.presets import PRESETS
 from foveate.server.workers import Workers
 from tests.programs import running_server
 from tests.server.gauges import held
@@ -164,3 +165,12 @@ def test_no_work_waits_behind_work_of_a_larger_kind():
     blocked = []
     with ThreadPoolExecutor(1) as own_thread:  # a browser's tests keep a loop on the main one
         own_thread.submit(asyncio.run, scenario(Workers(1), threading.Event())).result()
+
+
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name.startswith("saccadic")][:1])
+def test_a_small_request_overtakes_a_slow_presets_megapixel(png, preset):
+    slow = request(encode(np.full((900, 900, 3), 90, np.uint8)), f"preset={preset}")
+    with running_server("--workers", 1) as server, sending(server, slow):
+        eventually(lambda: held(server)["pixels_in_flight"])
+        assert server.http.post("/v1/reconstruct", content=png).is_success
+        assert held(server)["pixels_in_flight"] == 900 * 900

@@ -5,14 +5,20 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client.exposition import choose_encoder
+from pydantic import Field
 
 from foveate.ledger import Link
+from foveate.protocol.requests import Strict
 from foveate.protocol.usage import Bandwidth
 from foveate.server.meter import WINDOWS
-from foveate.server.queries import LinkQuery
 from foveate.server.service import TheService
 
 router = APIRouter()
+
+
+class LinkQuery(Strict):
+    rate: float = Field(Link.rate, description="Pixels a second, for sensor time.")
+    exposure: float = Field(Link.exposure, description="Seconds for each glimpse, for sensor time.")
 
 
 @router.get("/v1/bandwidth")

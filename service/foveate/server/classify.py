@@ -11,10 +11,12 @@ from foveate.classification import TOP
 from foveate.ledger import Totals
 from foveate.observer.observer import Observer
 from foveate.protocol.requests import SceneOptions
+from foveate.protocol.scenes import Weight
 from foveate.protocol.verdict import Verdict
 from foveate.server.replies import usage_headers
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
+from foveate.server.workers import effort_of
 from foveate.stopping import Inquiry
 
 router = APIRouter(prefix="/v1")
@@ -56,11 +58,12 @@ async def classify(
         inquiry = Inquiry(camera, observer, query.early_stop)
         return inquiry, inquiry.next_picture()
 
-    inquiry, picture = await with_scene(request, service, None, begin)
+    inquiry, picture = await with_scene(request, service, query, begin)
+    effort = effort_of(Weight(0, classifier.size**2), query.preset)
     while picture is not None:  # no worker waits for the classifier
         labels = await service.downstream.labels(picture, query.top)
         inquiry.hear(labels[0].index, labels[0].confidence)
-        picture = await service.workers.run(inquiry.next_picture, classifier.size**2)
+        picture = await service.workers.run(inquiry.next_picture, effort)
     result = inquiry.result
     totals = Totals.of(result.glimpses)
     await service.workers.run(lambda: service.meter.add(totals))

@@ -7,11 +7,13 @@ from contextlib import ExitStack
 from foveate.errors import FoveateError
 from foveate.protocol.replies import Reply
 from foveate.protocol.requests import Advance, Open, Request
+from foveate.protocol.scenes import Weight
 from foveate.protocol.session import FATAL, Session, State
 from foveate.protocol.watchers import observers
 from foveate.server.line import Ending, GoneError, Line, refusal
 from foveate.server.problems import BusyError, status_of
 from foveate.server.service import Service
+from foveate.server.workers import effort_of
 
 
 class Connection:
@@ -23,7 +25,7 @@ class Connection:
             observers(service.models), service.meter.add, service.settings.max_pixels
         )
         self._held = ExitStack()
-        self._pixels = 0
+        self._effort = 0
         self._clock = asyncio.get_running_loop().time
         self._start = self._link_free = self._clock()
 
@@ -70,7 +72,7 @@ class Connection:
     async def _turn(self, stopping: asyncio.Task[bool]) -> list[Reply]:
         state = self._session.state
         if state is State.RUNNING and not self._line.has_message:
-            return await self._work("step", self._session.step, self._pixels)
+            return await self._work("step", self._session.step, self._effort)
         unless = [stopping] if state in (State.NEW, State.IDLE) else []
         request = await self._line.receive(unless)
         if request is None or (unless and stopping.done() and request.type != "close"):
@@ -78,7 +80,7 @@ class Connection:
         self._link_free = self._clock()  # a link that stood idle has saved nothing up
         if isinstance(request, Open | Advance):
             return await self._take_scene(request)
-        return await self._answer(request, self._pixels)
+        return await self._answer(request, self._effort)
 
     async def _take_scene(self, request: Open | Advance) -> list[Reply]:
         """Make room for a scene before it is decoded."""
@@ -92,15 +94,15 @@ class Connection:
         with service.pixels.hold(weight.decoded), ExitStack() as room:
             if isinstance(request, Open):
                 room.enter_context(service.stream_pixels.hold(weight.kept))
-                self._pixels = weight.kept
-            replies = await self._answer(request, max(weight.decoded, self._pixels))
+                self._effort = effort_of(Weight(0, weight.kept), request.preset)
+            replies = await self._answer(request, max(weight.decoded, self._effort))
             if isinstance(request, Open):
                 self._held.push(room.pop_all())
             return replies
 
-    async def _answer(self, request: Request, pixels: int) -> list[Reply]:
-        return await self._work(request.type, lambda: self._session.receive(request), pixels)
+    async def _answer(self, request: Request, effort: int) -> list[Reply]:
+        return await self._work(request.type, lambda: self._session.receive(request), effort)
 
-    async def _work(self, name: str, work: Callable[[], list[Reply]], pixels: int) -> list[Reply]:
+    async def _work(self, name: str, work: Callable[[], list[Reply]], effort: int) -> list[Reply]:
         with self._service.metrics.steps.labels(name).time():
-            return await self._service.workers.run(work, pixels)
+            return await self._service.workers.run(work, effort)

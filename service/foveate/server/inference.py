@@ -22,6 +22,7 @@ from foveate.server.replies import usage_headers
 from foveate.server.service import Service, TheService
 from foveate.server.settings import Settings
 from foveate.server.uploads import admitted
+from foveate.server.workers import effort_of
 
 NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
 MAX_BATCH = 1024
@@ -109,9 +110,10 @@ async def infer(request: Request, service: TheService) -> Response:
             lambda: messages.decode(body, json_length, "inputs"), len(body)
         )
         scenes, options = _scenes(message), _options(message)
-        pixels = _weigh(scenes, options.size, service.settings)
-        with service.pixels.hold(pixels):
-            return await service.workers.run(lambda: _answer(message, options, service), pixels)
+        weight = _weigh(scenes, options.size, service.settings)
+        effort = len(scenes) * effort_of(weight, options.preset)
+        with service.pixels.hold(len(scenes) * max(weight)):
+            return await service.workers.run(lambda: _answer(message, options, service), effort)
 
 
 def _scenes(message: Message) -> NDArray[np.uint8]:
@@ -134,17 +136,16 @@ def _options(message: Message) -> SceneOptions:
         raise OptionError(describe_invalid(error.errors())) from None
 
 
-def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> int:
-    """The pixels that the batch holds at work, if it is within the limits."""
+def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> Weight:
+    """That of each scene, if the batch is within the limits."""
     count, height, width, _ = scenes.shape
     check_limits(height, width, settings.max_pixels)
     weight = Weight.of(height * width, size, settings.max_pixels)
     if count > MAX_BATCH:
         raise TooLargeError(f"the batch is too large: {count:,} is past the limit of {MAX_BATCH:,}")
-    pixels: int = count * max(weight)
-    if 3 * pixels > settings.max_body:
+    if 3 * count * max(weight) > settings.max_body:
         raise TooLargeError(f"the reply would be past the limit of {settings.max_body:,} bytes")
-    return pixels
+    return weight
 
 
 def _answer(message: Message, options: SceneOptions, service: Service) -> Response:

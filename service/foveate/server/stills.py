@@ -3,18 +3,35 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
 from foveate import episode
 from foveate.arrays import Picture
 from foveate.camera.camera import Camera
+from foveate.camera.fovea import Fovea
 from foveate.observer.observer import Observer
-from foveate.protocol.requests import SceneOptions
+from foveate.protocol.requests import MAX_RADIUS, SceneOptions
 from foveate.server import replies
-from foveate.server.queries import GlimpseQuery
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
 
 router = APIRouter(prefix="/v1")
+
+
+class GlimpseQuery(SceneOptions):
+    x: float | None = Field(
+        None, description="The fovea's centre from the left; by default the middle."
+    )
+    y: float | None = Field(
+        None, description="The fovea's centre from the top; by default the middle."
+    )
+    radius: float = Field(
+        Fovea.radius, gt=0, le=MAX_RADIUS, description="The fovea's radius, in pixels."
+    )
+
+    def fovea(self, height: int, width: int) -> Fovea:
+        x, y = width / 2 if self.x is None else self.x, height / 2 if self.y is None else self.y
+        return Fovea(x, y, self.radius)
 
 
 @router.post(
@@ -36,7 +53,7 @@ async def reconstruct(
         service.meter.count(result.glimpses)
         return reply
 
-    return await with_scene(request, service, query.size, work)
+    return await with_scene(request, service, query, work)
 
 
 @router.post(
@@ -58,4 +75,4 @@ async def glimpse(
         service.meter.count([glimpse])
         return replies.glimpse_reply(glimpse, kind)
 
-    return await with_scene(request, service, query.size, work)
+    return await with_scene(request, service, query, work)

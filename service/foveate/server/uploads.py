@@ -12,9 +12,11 @@ from starlette.requests import ClientDisconnect
 from foveate.arrays import Picture
 from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
+from foveate.protocol.requests import SceneOptions
 from foveate.protocol.scenes import Weight, scene_of
 from foveate.server.forms import form_body, parts_of
 from foveate.server.service import Service
+from foveate.server.workers import effort_of
 
 T = TypeVar("T")
 
@@ -22,33 +24,34 @@ IMAGE_BODY = form_body(["image"])
 
 
 async def with_scene(
-    request: Request, service: Service, size: int | None, work: Callable[[Picture], T]
+    request: Request, service: Service, options: SceneOptions, work: Callable[[Picture], T]
 ) -> T:
-    """Run `work` off the event loop, on the uploaded image framed to `size`."""
-    return await with_scenes(request, service, ["image"], size, lambda scenes: work(scenes[0]))
+    """Run `work` off the event loop, on the uploaded image framed to the options' `size`."""
+    return await with_scenes(request, service, ["image"], options, lambda scenes: work(scenes[0]))
 
 
 async def with_scenes(
     request: Request,
     service: Service,
     names: Sequence[str],
-    size: int | None,
+    options: SceneOptions,
     work: Callable[[list[Picture]], T],
 ) -> T:
     """The same for the images in a form's parts, in the order of `names`."""
-    limit = service.settings.max_pixels
+    size, limit = options.size, service.settings.max_pixels
 
-    def unwrap() -> tuple[list[bytes], int]:
+    def unwrap() -> tuple[list[bytes], list[Weight]]:
         files = parts_of(body, request.headers.get("content-type"), names)
-        return files, sum(max(Weight.of(count_pixels(file, limit), size, limit)) for file in files)
+        return files, [Weight.of(count_pixels(file, limit), size, limit) for file in files]
 
     def decode_and_work() -> T:
         return work([scene_of(file, size, limit) for file in files])
 
     async with admitted(request, service) as body:
-        files, pixels = await service.workers.parse(unwrap, len(body))
-        with service.pixels.hold(pixels):
-            return await service.workers.run(decode_and_work, pixels)
+        files, weights = await service.workers.parse(unwrap, len(body))
+        effort = sum(effort_of(weight, options.preset) for weight in weights)
+        with service.pixels.hold(sum(map(max, weights))):
+            return await service.workers.run(decode_and_work, effort)
 
 
 @asynccontextmanager

@@ -9,14 +9,27 @@ from functools import partial
 from typing import TypeVar
 
 from foveate.observer.turns import in_turn
+from foveate.protocol.scenes import Weight
 
 T = TypeVar("T")
 
 LANES = (1_000_000, 10_000_000)
-"""Work past each of these many pixels has threads of its own, and holds up nothing smaller."""
+"""Work past each of these efforts has threads of its own, and holds up nothing smaller."""
 
 IN_TURNS = 100_000
-"""Threads take turns at work on fewer pixels than this."""
+"""Threads take turns at work of less effort than this."""
+
+SACCADIC_EFFORT = 15
+"""A pixel of a saccadic preset takes about as long as so many of `default`."""
+
+LEAST_EFFORT = 10_000
+"""However small a scene is, its episode takes about as long as so many pixels."""
+
+
+def effort_of(weight: Weight, preset: str) -> int:
+    """How long a scene keeps a thread, in pixels of the default preset."""
+    each = SACCADIC_EFFORT if preset.startswith("saccadic") else 1
+    return max(weight.decoded, each * weight.kept, LEAST_EFFORT)
 
 
 class Workers:
@@ -25,10 +38,10 @@ class Workers:
         self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
         self._turn = threading.Lock()
 
-    async def run(self, work: Callable[[], T], pixels: int = 0) -> T:
-        if 0 < pixels < IN_TURNS:
+    async def run(self, work: Callable[[], T], effort: int = 0) -> T:
+        if 0 < effort < IN_TURNS:
             work = partial(in_turn, self._turn, work)
-        lane = self._lanes[bisect_left(LANES, pixels)]
+        lane = self._lanes[bisect_left(LANES, effort)]
         return await asyncio.get_running_loop().run_in_executor(lane, work)
 
     async def parse(self, work: Callable[[], T], length: int) -> T:
