@@ -56,7 +56,7 @@ def test_a_template_is_found_and_drawn(folder):
         ("scene.jpg eye.png -o eye.png", "would overwrite"),
         ("scene.jpg eye.png --snr -3", "--snr does not apply"),
         ("--experiment snr --snr -3", "--snr does not apply"),
-        ("--hpbw 0", "half-power radius"),
+        ("--radius 0", "half-power radius"),
     ],
 )
 def test_errors_name_their_cause(folder, arguments, cause):

@@ -83,3 +83,11 @@ def test_an_interruption_leaves_no_half_written_file(tmp_path, png, ending):
     source.write_bytes(png)
     foveate(*line, cwd=tmp_path)
     assert {path.name for path in tmp_path.glob("out/*")} == {"a.png", "reads.csv"}
+
+
+def test_sigterm_takes_the_drafts_of_any_command(tmp_path, png):
+    (tmp_path / "still.png").write_bytes(png)
+    (tmp_path / "own.py").write_text("import os\ndef stop(view): os.kill(os.getpid(), 15)")
+    done = foveate("track", "still.png", "-o", "out", "--detector", "own:stop", cwd=tmp_path)
+    assert done.returncode == 128 + signal.SIGTERM
+    assert list((tmp_path / "out").iterdir()) == []

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tests.programs import foveate
@@ -16,3 +19,14 @@ def test_a_bad_setting_stops_the_server_before_it_listens(flags, variables, caus
     done = foveate("serve", "--port", 0, *flags, **variables)
     assert done.returncode != 0
     assert cause in done.stderr
+
+
+def test_the_help_explains_the_settings_file():
+    assert "FOVEATE_*=" in foveate("serve", "--help").stdout
+
+
+def test_importing_the_server_loads_nothing_that_only_some_requests_need():
+    code = "import foveate.server.app, sys; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "fastapi" in loaded
+    assert not loaded & {"av", "cv2", "httpx", "matplotlib", "ray", "rich", "scipy", "torch"}

@@ -116,6 +116,31 @@ def test_the_command_takes_an_onnx_file_and_writes_a_table_json_and_a_plot(strip
         assert plot.width > 500
 
 
+def test_a_crop_reaches_the_classifier_under_either_flag(stripes, tmp_path):
+    onnx.save(onnx.parser.parse_model(STRIPE_MODEL), model := tmp_path / "model.onnx")
+    for path in stripes.glob("*/*.png"):
+        with Image.open(path) as image:
+            image.resize((80, 80)).save(path)
+
+    def psnr(crop):
+        judge = load_classifier(model, crop=crop)
+        return evaluate(stripes, judge, presets=["uniform"]).row("uniform", 0.1).psnr
+
+    for flag in ("--crop", "--classifier-crop"):
+        flags = "--classifier", model, "--preset", "uniform", flag, 0.5, "--json"
+        rows = json.loads(foveate("evaluate", stripes, *flags).stdout)["rows"]
+        assert rows[-1]["psnr"] == psnr(0.5) != psnr(None)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"source": "mine.pt"}, "export it to ONNX"), ({"source": len, "crop": 0}, "crop must be")],
+)
+def test_a_classifier_that_cannot_be_used_says_what_to_do(options, cause):
+    with pytest.raises(FoveateError, match=cause):
+        load_classifier(**options)
+
+
 def test_a_timm_name_gives_timms_own_answer_and_class_names():
     name, cat = "resnet18.tv_in1k", skimage.data.chelsea()
     classifier, model = load_classifier(name), timm.create_model(name, pretrained=True).eval()

@@ -11,8 +11,9 @@ from typer import Argument, Option
 from foveate import files
 from foveate.camera.smooth import Acuity
 from foveate.cli import flags, simulation
-from foveate.cli.experiments import Runs, allow_only, run_experiments, show, varied_by_all
+from foveate.cli.experiments import run_experiments, show
 from foveate.cli.output import protect
+from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
 from foveate.images import read_scene
 from foveate.images.writer import SUFFIXES, encode
@@ -52,7 +53,7 @@ def acquire(
     background: Annotated[str, simulation.choice(BACKGROUNDS)] = Task.background,
     radius: Annotated[
         float | None,
-        simulation.radius(
+        simulation.flag(
             "The fovea's half-power radius: 50 pixels, or 43 in the paper's two sweeps."
         ),
     ] = None,
@@ -123,7 +124,6 @@ def _headline(search: Search, as_json: bool) -> None:
     report = {
         **asdict(search.task),
         "radius": search.acuity.radius,
-        "hpbw": search.acuity.radius,  # the same, by the paper's name
         "sensor": search.sensor,
         "runs": search.runs,
         "equal_bandwidth_hz": rate,

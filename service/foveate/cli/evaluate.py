@@ -1,9 +1,8 @@
 """`foveate evaluate`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -20,8 +19,15 @@ from foveate.integrations.policies import load_policy
 from foveate.integrations.ray_data import cluster_map
 from foveate.observer.models import as_models
 from foveate.observer.runtime import CPU
+from foveate.server.settings import Settings
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def _as_in_serve(name: str, min: int | None = None, max: int | None = None) -> Any:
+    """A classifier's flag, which also goes by the longer name that it has in `foveate serve`."""
+    text = Settings.model_fields[f"classifier_{name}"].description
+    return Option(f"--{name}", f"--classifier-{name}", help=text, min=min, max=max)
 
 
 def evaluate(
@@ -64,17 +70,12 @@ def evaluate(
         Option("--unlabelled", help="Ignore labels, and measure agreement with the originals."),
     ] = False,
     classes: Annotated[
-        Path | None, Option(help="The classifier's class names, one a line.")
+        Path | None, Option(help=Settings.model_fields["classes"].description)
     ] = None,
-    size: Annotated[
-        int | None, Option(min=1, max=MAX_SIZE, help="The classifier's input side.")
-    ] = None,
-    mean: Annotated[
-        Colour | None, Option(help="The classifier's mean, on a scale of 0 to 1.")
-    ] = None,
-    std: Annotated[
-        Colour | None, Option(help="The classifier's standard deviation, likewise.")
-    ] = None,
+    size: Annotated[int | None, _as_in_serve("size", min=1, max=MAX_SIZE)] = None,
+    crop: Annotated[float | None, _as_in_serve("crop")] = None,
+    mean: Annotated[Colour | None, _as_in_serve("mean")] = None,
+    std: Annotated[Colour | None, _as_in_serve("std")] = None,
     half: Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")] = False,
     policy: Annotated[
         str | None, Option(help="Your own saccade policy: an ONNX file, or module:name.")
@@ -91,7 +92,6 @@ def evaluate(
     from rich.console import Console
 
     from foveate import evaluation
-    from foveate.evaluation.labels import read_class_names
 
     shares = _numbers(_split(budgets)) if budgets else None
     read = [
@@ -107,10 +107,12 @@ def evaluate(
         sys.path.append(str(Path.cwd()))  # where a user's module is most likely to lie
     own_policy = load_policy(policy, provider) if policy else None
     spread = cluster_map(ray) if ray else map
-    judge = evaluation.load_classifier(classifier, size, mean, std, half, provider)
+    judge = evaluation.load_classifier(
+        classifier, size, mean, std, half, provider, crop=crop, classes=classes
+    )
     report = evaluation.evaluate(
         folder,
-        replace(judge, classes=read_class_names(classes)) if classes else judge,
+        judge,
         shares,
         _split(presets),
         early_stop=early_stop,

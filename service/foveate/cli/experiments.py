@@ -1,15 +1,13 @@
-"""What the experiments' commands share: flags that belong to one mode, and tables."""
+"""Running experiments, and showing their tables."""
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
-from typer import Option
 
 from foveate.cli.output import progress
-from foveate.errors import OptionError
 from foveate.extras import needs
 from foveate.targeting.checks import check_choice
 
@@ -17,22 +15,6 @@ if TYPE_CHECKING:
     from foveate.targeting.tables import Row, Table
 
 T = TypeVar("T")
-
-SIMULATION = "The paper's simulation"
-Runs = Annotated[int, Option(help="Runs of each case.", rich_help_panel=SIMULATION)]
-
-
-def allow_only(context: typer.Context, names: Collection[str], mode: str) -> None:
-    """Refuse a flag that this mode of the command would ignore."""
-    for flag in context.command.params:
-        source = context.get_parameter_source(flag.name or "")
-        if source and source.name == "COMMANDLINE" and flag.name not in {*names, "as_json"}:
-            raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
-
-
-def varied_by_all(names: Sequence[str], varied: Mapping[str, set[str]]) -> set[str]:
-    """The flags that every one of these experiments sets for itself."""
-    return set.intersection(*(varied.get(name, set()) for name in names))
 
 
 def show(title: str, rows: Sequence["Row"]) -> None:

@@ -54,7 +54,8 @@ def plan_jobs(
                 f"{output} names one file, but there are several inputs; name a folder"
             )
 
-    names, faults = {}, {}
+    names: dict[Path, Path] = {}
+    faults = {}
     for source in inputs:
         try:
             names |= _names(source, output, alone=len(inputs) == 1)

@@ -1,6 +1,7 @@
 """The `foveate` command."""
 
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -43,6 +44,8 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
         sys.stdout.reconfigure(errors="backslashreplace")
+    # By default SIGTERM ends Python at once, and a file's hidden draft would stay.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except (FoveateError, OSError) as error:

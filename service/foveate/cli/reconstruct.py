@@ -1,8 +1,6 @@
 """`foveate reconstruct`."""
 
 import json
-import signal
-import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -78,7 +76,6 @@ def reconstruct(
     options = LoopOptions(
         budget=budget, preset=preset, seed=seed, models=chosen, noise=noise, shake=shake
     )
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts go
     files.discard_drafts(outputs)
     with ExitStack() as held:
         rows = receipts = None

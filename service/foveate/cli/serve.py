@@ -1,5 +1,6 @@
 """`foveate serve`. Its flags are made from the settings, so that each is defined once."""
 
+import signal
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +17,7 @@ _EnvFile = Annotated[
 ]
 
 
-def serve(env_file: Path | None = None, **flags: Any) -> None:
+def serve(env_file: _EnvFile = None, **flags: Any) -> None:
     """Start the service. Each flag is also a variable: --max-body is FOVEATE_MAX_BODY."""
     given: dict[str, Any] = read_env_file(env_file) if env_file else {}
     given |= {name: value for name, value in flags.items() if value is not None}
@@ -32,6 +33,8 @@ def serve(env_file: Path | None = None, **flags: Any) -> None:
     else:
         from foveate.server import app
 
+        # uvicorn raises it again after `shutdown_timeout`, and then no thread may be waited for.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         app.serve(settings)
 
 

@@ -9,7 +9,8 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags, simulation
-from foveate.cli.experiments import Runs, allow_only, run_experiments, show, varied_by_all
+from foveate.cli.experiments import run_experiments, show
+from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
 from foveate.targeting.checks import check_range
 from foveate.targeting.tracking.cameras import MODELS, CameraModel
@@ -64,7 +65,7 @@ def track(
         int, simulation.flag("Variance grows as DF to this power: 1 or 2.")
     ] = CameraModel.exponent,
     radius: Annotated[
-        float, simulation.radius("The extended model's half-power radius.")
+        float, simulation.flag("The extended model's half-power radius.")
     ] = CameraModel.radius,
     scheduler: Annotated[str, simulation.choice(SCHEDULERS)] = Pursuit.scheduler,
     runs: Runs = Pursuit.runs,

@@ -3,15 +3,12 @@
 import json
 import pkgutil
 import sys
-from collections import deque
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 import typer
 
 from foveate import files
-from foveate.arrays import Picture
 from foveate.cli.output import progress, protect
 from foveate.errors import OptionError
 from foveate.images.clip_writer import write_clip
@@ -34,25 +31,19 @@ def track_clip(
     text, drawn = (folder / f"{video.stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
     protect([video], [text, drawn])
     chosen = _load_detector(detector) if detector else None
-    totals, ids, latest = Totals(), set[int](), deque[Picture](maxlen=1)
-
-    def frames() -> Iterator[Picture]:
-        for frame in clip.frames:
-            latest.append(frame)
-            yield frame
-
+    totals, ids = Totals(), set[int]()
     with ExitStack() as held:
         clip = held.enter_context(open_clip(video))
         lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
         append = held.enter_context(write_clip(drawn, clip)) if annotated else None
         for tracked in progress(
-            track_video(frames(), budget, preset, chosen, noise, seed), "Tracking"
+            track_video(clip.frames, budget, preset, chosen, noise, seed), "Tracking"
         ):
             lines.write(tracked.mot())
             totals += Totals.of([tracked.glimpse])
             ids.update(each.id for each in tracked.sightings)
             if append:
-                append(annotate(latest[0], tracked))
+                append(annotate(clip.latest, tracked))
     report = {
         "frames": totals.frames,
         "tracks": len(ids),

@@ -1,7 +1,5 @@
 """Carrying out one job of `foveate reconstruct`."""
 
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypedDict
@@ -67,17 +65,11 @@ class Work:
     def _clip(self, job: Job) -> Totals:
         totals = Totals()
         with open_clip(job.source) as clip, write_clip(job.target, clip) as append:
-            latest: deque[Picture] = deque(maxlen=1)
-
-            def scenes() -> Iterator[Picture]:
-                for scene in clip.frames:
-                    latest.append(frame(scene, self.size))
-                    yield latest[0]
-
-            for result in reconstruct_video(scenes(), **self.options):
+            scenes = (frame(scene, self.size) for scene in clip.frames)
+            for result in reconstruct_video(scenes, **self.options):
                 append(result.image)
                 totals += self._count(job, result)
-        self._draw(job, latest[0], result)
+        self._draw(job, frame(clip.latest, self.size), result)
         return totals
 
     def _draw(self, job: Job, scene: Picture, result: Result) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from foveate.arrays import Colour, Picture
-from foveate.errors import ModelError
+from foveate.errors import ModelError, OptionError
 from foveate.evaluation import graphs
+from foveate.evaluation.class_names import read_class_names
 from foveate.extras import needs
 from foveate.images.framing import frame
 from foveate.images.tensors import as_numpy
@@ -23,6 +24,10 @@ Pictures: TypeAlias = NDArray[np.uint8]
 
 IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
 IMAGENET_STD: Colour = (0.229, 0.224, 0.225)
+
+MIN_CROP = 0.1
+
+_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".h5", ".keras", ".tflite", ".pb")
 
 
 @dataclass(frozen=True)
@@ -99,18 +104,43 @@ def load_classifier(
     half: bool = False,
     provider: str = runtime.CPU,
     timeout: float = TIMEOUT,
+    *,
+    crop: float | None = None,
+    classes: str | os.PathLike[str] | None = None,
 ) -> Classifier:
     """A classifier from a timm name, an ONNX file, an address, a torch module or any callable.
 
-    `size`, `mean` and `std` default to the model's own where it states them, else to ImageNet's.
+    `size`, `crop`, `mean` and `std` default to the model's own where it states them, else to
+    ImageNet's. `classes` is a file of its outputs' names.
     `half` runs a torch model in bfloat16, and `provider` runs an ONNX file. An address is that of
     a model on an Open Inference Protocol server, which gets `timeout` seconds for each answer.
     """
+    if crop is not None and not MIN_CROP <= crop <= 1:
+        raise OptionError(f"crop must be {MIN_CROP} to 1 of the short side, got {crop}")
+    names = read_class_names(Path(classes)) if classes else ()
+    loaded = _load(source, size, mean, std, half, provider, timeout)
+    return replace(loaded, crop=crop or loaded.crop, classes=names or loaded.classes)
+
+
+def _load(
+    source: ClassifierSource,
+    size: int | None,
+    mean: Colour | None,
+    std: Colour | None,
+    half: bool,
+    provider: str,
+    timeout: float,
+) -> Classifier:
     if isinstance(source, Classifier):
         return source
     statistics = normalisation(source, mean, std)
     if isinstance(source, str) and is_address(source):
         return _from_graph(graphs.from_address(source, timeout), size, *statistics)
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _CHECKPOINTS:
+        raise ModelError(
+            f"{source} is a training framework's file; export it to ONNX, or in Python pass "
+            "the loaded model as the classifier"
+        )
     if isinstance(source, os.PathLike) or (
         isinstance(source, str) and source.lower().endswith(".onnx")
     ):

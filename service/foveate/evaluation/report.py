@@ -7,16 +7,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
-from rich.table import Table
-from rich.text import Text
 
 from foveate import files
 from foveate.evaluation.fidelity import psnr
 from foveate.evaluation.statistics import Estimate, estimate, pixel_saving, ratio, resampled
 from foveate.evaluation.trials import FrontEnd, Trial
 from foveate.extras import needs
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 BASELINE, ORIGINAL = "uniform", "original"
 
@@ -63,7 +65,10 @@ class Report:
     def to_json(self) -> str:
         return json.dumps({"version": 1, **asdict(self)}, indent=2)
 
-    def table(self) -> Table:
+    def table(self) -> "Table":
+        from rich.table import Table  # a server imports this module, and prints no table
+        from rich.text import Text
+
         table = Table(
             *("preset", "pixels", "glimpses", f"{self.measure} %", "kept %"),
             *("PSNR", "SSIM", "pixel saving"),

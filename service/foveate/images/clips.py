@@ -48,9 +48,11 @@ _ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
 class Clip:
     """Frames that are decoded as they are asked for.
 
-    `rate` is how many pass in a second on average, `seconds` is when the latest one is shown, and
-    `aspect` is a pixel's width ÷ its height.
+    `rate` is how many pass in a second on average, `seconds` is when the `latest` one is shown,
+    and `aspect` is a pixel's width ÷ its height.
     """
+
+    latest: Picture
 
     def __init__(
         self, timed: Iterator[tuple[Picture, float]], rate: Fraction, aspect: Fraction = Fraction(1)
@@ -59,8 +61,8 @@ class Clip:
         self.frames = self._frames(timed)
 
     def _frames(self, timed: Iterator[tuple[Picture, float]]) -> Iterator[Picture]:
-        for picture, self.seconds in timed:
-            yield picture
+        for self.latest, self.seconds in timed:
+            yield self.latest
 
 
 def frames_of(frames: FrameSource) -> Iterator[ImageSource]:

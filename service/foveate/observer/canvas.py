@@ -117,7 +117,8 @@ def _reach(patterns: tuple[Pattern, ...], noise: int) -> tuple[int | None, int, 
 @lru_cache(maxsize=256)
 def _offsets(shape: tuple[int, ...], side: int) -> NDArray[np.intp]:
     """3 × places × 1: where the values of the first block lie in flattened means of this shape."""
-    return np.ravel_multi_index(tuple(np.indices((3, side, side))), shape).reshape(3, -1, 1)
+    places = np.ravel_multi_index(tuple(np.indices((3, side, side))), shape)
+    return np.asarray(places).reshape(3, -1, 1)
 
 
 class _Update(NamedTuple):

@@ -4,13 +4,11 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from typing import TypeVar
 
 from foveate.arrays import Picture
 from foveate.classification import Label, top_labels
 from foveate.evaluation.classifiers import Classifier, is_address, load_classifier
-from foveate.evaluation.labels import read_class_names
 from foveate.inference.failures import ClassifierError, SlowClassifierError
 from foveate.server.capacity import Capacity
 from foveate.server.settings import Settings
@@ -21,7 +19,6 @@ T = TypeVar("T")
 class Downstream:
     def __init__(self, source: str, settings: Settings) -> None:
         self._source, self._settings = source, settings
-        self._classes = read_class_names(settings.classes) if settings.classes else ()
         self._waiting = Capacity("requests waiting for the classifier", settings.max_jobs)
         threads = settings.max_jobs if is_address(source) else settings.workers
         self._lane = ThreadPoolExecutor(threads, "foveate-classifier")
@@ -51,17 +48,14 @@ class Downstream:
 
     def _load(self) -> Classifier:
         settings = self._settings
-        loaded = load_classifier(
+        self._classifier = load_classifier(
             self._source,
             settings.classifier_size,
             settings.classifier_mean,
             settings.classifier_std,
             provider=settings.provider,
             timeout=settings.classifier_timeout,
-        )
-        self._classifier = replace(
-            loaded,
-            crop=settings.classifier_crop or loaded.crop,
-            classes=self._classes or loaded.classes,
+            crop=settings.classifier_crop,
+            classes=settings.classes,
         )
         return self._classifier

@@ -1,0 +1,41 @@
+"""The names of a classifier's outputs, from a file as people keep them."""
+
+import io
+import json
+import re
+from pathlib import Path
+
+from foveate.errors import LabelError
+from foveate.text import read_text
+
+
+def read_class_names(path: Path) -> list[list[str]]:
+    """Each output's names, from a line each or from JSON. WordNet ids and synonyms all count."""
+    text = read_text(path).strip()
+    entries = _from_json(path, text) if text.startswith(("[", "{")) else _from_lines(path, text)
+    if not entries:
+        raise LabelError(f"{path} holds no class names")
+    return [[*re.split(r"(?<=^n\d{8})\s+|,\s*", entry), entry] for entry in entries]
+
+
+def _from_lines(path: Path, text: str) -> list[str]:
+    lines = [line.strip() for line in io.StringIO(text, newline=None)]
+    if "" in lines:  # skipping it or counting it could each shift every class after it
+        raise LabelError(f"{path}, line {lines.index('') + 1}: expected a class's name, got none")
+    bare = [re.fullmatch(rf"0*{n}[\s:,;]+(.+)", line) for n, line in enumerate(lines)]
+    return [match[1] for match in bare if match] if all(bare) else lines
+
+
+def _from_json(path: Path, text: str) -> list[str]:
+    """A list, or a map from each output's number: alone, or as a Hugging Face config holds it."""
+    try:
+        found = json.loads(text)
+        if isinstance(found, dict):
+            numbered = found.get("id2label", found)
+            found = [numbered[str(n)] for n in range(len(numbered))]
+        return [name if isinstance(name, str) else " ".join(name) for name in found]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise LabelError(
+            f"expected {path} to hold a name on each line, a JSON list of names, or a JSON map "
+            "from 0, 1, 2… to names"
+        ) from error
