@@ -76,7 +76,7 @@ def main() -> None:
     fill(DOCS / "results.md", results_tables(study) | {"video": video(), "ideas": ideas()})
     fill(DOCS / "speed.md", speed_tables())
     fill(DOCS / "models.md", {"fine-tune": fine_tune()})
-    fill(DOCS / "service.md", {"settings": settings()})
+    fill(DOCS / "deployment.md", {"settings": settings()})
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/concepts.md", "docs/cli.md"])
-def test_the_python_examples_run(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_the_python_examples_run(page, monkeypatch, tmp_path):
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    monkeypatch.chdir(tmp_path)
     examples = blocks(page, "python")
     assert examples
     exec("\n".join(examples), {})
@@ -28,7 +29,7 @@ def test_the_python_examples_run(page, monkeypatch):
 @pytest.mark.parametrize("page", ["README.md", "docs/service.md"])
 def test_the_curl_lines_work(page, server, tmp_path):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
-    for line in re.findall(r"^curl .*", "".join(blocks(page, "sh")), re.MULTILINE):
+    for line in re.findall(r"^curl .*@docs/.*", "".join(blocks(page, "sh")), re.MULTILINE):
         command = f"{line.replace('localhost:8000', server.url)} --fail --noproxy '*'"
         subprocess.run(command, shell=True, check=True, cwd=tmp_path, capture_output=True)
     assert read_scene(tmp_path / "rebuilt.png").shape == (224, 224, 3)
@@ -44,6 +45,11 @@ def test_every_link_leads_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
 
 
+def test_the_readme_leads_to_every_page():
+    readme, *pages = PAGES
+    assert [page for page in pages if f"](docs/{page.name})" not in readme.read_text("utf-8")] == []
+
+
 def test_every_setting_is_listed():
-    page = (ROOT / "docs" / "service.md").read_text("utf-8")
+    page = (ROOT / "docs" / "deployment.md").read_text("utf-8")
     assert [name for name in Settings.model_fields if f"| `{name}` |" not in page] == []

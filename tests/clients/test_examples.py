@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 
 import foveate
+from foveate.images.clip_writer import write_clip
 from tests.clients.outside import program
 from tests.targeting.clips import crossing
 
@@ -27,30 +29,21 @@ def examples(server, photo, tmp_path, monkeypatch):
     return examples
 
 
-def test_a_real_camera_plugs_in(examples, photo):
-    class Driver:
-        height, width, noise = 224, 224, 0.0
-
-        def expose(self, regions):
-            means = [photo[y : y + h, x : x + w].mean((0, 1)) for y, x, h, w in regions]
-            return np.rint(means).astype(np.uint8)
-
-    (example,) = examples("streams.md", "python")
-    exec(example, names := {"driver": Driver()})
-    assert np.array_equal(names["result"].image, foveate.reconstruct(photo).image)
-
-
-def test_the_python_examples_run(examples, photo, capsys):
-    for example in examples("clients.md", "python") + examples("bandwidth.md", "python"):
-        exec(example, {"frames": [photo, photo]})
+def test_the_python_examples_run_and_a_real_camera_plugs_in(examples, capsys):
+    Path("docs").symlink_to(ROOT / "docs")
+    for example in examples("clients.md", "python"):
+        exec(example, names := {})
     assert "% read" in capsys.readouterr().out
-    assert Path("record.csv").read_text().startswith("source,frame")
+    assert np.array_equal(names["result"].image, foveate.reconstruct(names["scene"]).image)
 
 
 def test_the_tracking_examples_give_the_same_tracks(examples, capsys):
+    with write_clip(Path("clip.mp4"), Fraction(10)) as append:
+        for frame in crossing(10):
+            append(frame)
     printed = []
     for example in examples("tracking.md", "python")[:2]:
-        exec(example, {"frames": list(crossing(10))})
+        exec(example, {})
         printed.append(capsys.readouterr().out)
     assert printed[0] == printed[1]
     assert "Sighting(id=1" in printed[0]

@@ -33,10 +33,9 @@ def test_transforms_gymnasium_and_policies(run):
     assert names["result"].share <= 0.1
 
 
-def test_inference(run):
-    names = run("inference.md")
+def test_the_open_inference_protocol(run):
+    names = run("service.md")
     assert (names["pictures"] == foveate.reconstruct("photo.jpg").image).all()
-    assert "espresso" in [label.name for label in names["result"].labels]
 
 
 def test_deployment(run):

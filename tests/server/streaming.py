@@ -1,4 +1,4 @@
-"""A client written from docs/streams.md alone, with none of our protocol code."""
+"""A client written from docs/service.md alone, with none of our protocol code."""
 
 import json
 import time

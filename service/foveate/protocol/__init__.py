@@ -1,4 +1,4 @@
-"""The stream protocol, without sockets or clocks. docs/streams.md describes it.
+"""The stream protocol, without sockets or clocks. docs/service.md describes it.
 
 `requests` and `replies` are the messages, `wire` turns them into frames, and `session` is the
 state machine that answers the one with the other.
