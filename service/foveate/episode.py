@@ -8,7 +8,8 @@ from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
-from foveate.images import ImageSource
+from foveate.images import ImageSource, read_scene
+from foveate.images.framing import frame
 from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
@@ -60,6 +61,7 @@ def reconstruct(
     preset: PresetSource = "default",
     seed: int = 0,
     *,
+    size: int | None = None,
     models: ModelSource = None,
     policy: Policy | None = None,
     noise: float = 0.0,
@@ -67,7 +69,8 @@ def reconstruct(
 ) -> Result:
     """Read `budget` of an image's pixels through a simulated camera, and rebuild it from them.
 
-    `noise` and `shake` are the `Camera`'s options; the others are the `Observer`'s.
+    `size` first resizes and crops the image as a classifier would. `noise` and `shake` are the
+    `Camera`'s options; the others are the `Observer`'s.
     """
-    camera = Camera(image, noise, shake, seed)
+    camera = Camera(frame(read_scene(image), size), noise, shake, seed)
     return run(camera, Observer(camera.height, camera.width, budget, preset, seed, models, policy))
