@@ -12,6 +12,7 @@ from skimage.metrics import peak_signal_noise_ratio as psnr
 import foveate
 from foveate import Camera, FoveateError, Observer
 from foveate.episode import run
+from foveate.images import read_scene
 from foveate.observer import policies
 
 PRESETS = ["default", "uniform"]
@@ -50,11 +51,18 @@ def test_the_default_preset_spends_its_whole_budget_even_on_a_blank_scene(
     assert result.pixels_read == int(budget * (height * width))
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [*PRESETS, "saccadic-4x4", "saccadic-7x7"])
 def test_a_budget_of_one_is_one_plain_read_out(photo, preset):
     result = foveate.reconstruct(photo, 1, preset)
     np.testing.assert_array_equal(result.image, photo)
     assert (len(result.glimpses), result.share) == (1, 1)
+
+
+def test_size_frames_the_image_as_the_service_does(server, png):
+    reply = server.http.post("/v1/reconstruct?size=64", content=png)
+    np.testing.assert_array_equal(
+        foveate.reconstruct(png, size=64).image, read_scene(reply.content)
+    )
 
 
 def test_a_larger_budget_buys_a_better_picture_than_less_and_than_even_bins(photo):

@@ -9,7 +9,7 @@ from foveate.camera.bins import EvenBins
 READOUT = Fovea(20, 20).superpixels(40, 50).to_bytes()
 
 
-@pytest.mark.parametrize("preset", ["default", "uniform"])
+@pytest.mark.parametrize("preset", ["default", "uniform", "saccadic-7x7"])
 def test_glimpses_survive_bytes_and_pickle(photo, preset):
     for glimpse in foveate.reconstruct(photo, preset=preset, noise=1.7).glimpses:
         for copy in (Glimpse.from_bytes(glimpse.to_bytes()), pickle.loads(pickle.dumps(glimpse))):

@@ -11,7 +11,7 @@ const options = { budget: 0.2, format: "npy" };
 const bytesOf = async (blob) => Buffer.from(await blob.arrayBuffer());
 const roundHalfEven = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
 
-/** A superpixel camera that knows nothing but `rectangles`. */
+/** A camera that knows nothing but `rectangles`. */
 const camera = {
   height: 101,
   width: 150,
@@ -82,6 +82,21 @@ test("a session that does not track says so", async () => {
   await assert.rejects(session.track(), { status: 422, message: /track: true/ });
   assert.equal((await session.close()).glimpses, 0);
 });
+
+for (const preset of ["saccadic-4x4", "saccadic-7x7"]) {
+  test(`a camera here reads the very pixels that ${preset} means`, async () => {
+    const samples = [];
+    for (const source of [png, camera]) {
+      const session = await client.session(source, { preset, seed: 3 });
+      const events = [];
+      for await (const event of session.run("none")) events.push(Buffer.from(event.samples));
+      await session.close();
+      samples.push(events);
+    }
+    assert.ok(samples[0].length >= 5);
+    assert.deepEqual(samples[1], samples[0]);
+  });
+}
 
 test("even bins tile the scene", async () => {
   const session = await client.session(png, { preset: "uniform" });

@@ -78,6 +78,16 @@ def test_the_policy_spends_the_sliders_budget_and_the_rival_gets_as_much(visit, 
     eventually(lambda: open_streams(server) == 0)
 
 
+def test_a_saccadic_preset_takes_its_own_glimpses_and_can_be_steered(visit, server):
+    page = visit(server)
+    page.get_by_label("Preset").select_option("saccadic-7x7")
+    expect(settled(page).locator("#reads")).to_contain_text("7 glimpses")
+    assert number(page, "#share") == pytest.approx(28, abs=0.1)
+    page.get_by_role("button", name="Steer it yourself").click()
+    assert is_sharp(settled(page), 0.45, 0.45)
+    assert not is_sharp(page, 0.3, 0.45)
+
+
 def test_clicks_and_arrow_keys_move_the_fovea_on_a_narrow_screen(visit, server):
     page = visit(server, width=360)
     assert page.evaluate("document.documentElement.scrollWidth") == 360

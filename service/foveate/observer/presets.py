@@ -45,6 +45,7 @@ PRESETS = {
     "default": Preset(0.1, _default),
     "uniform": Preset(0.1, EvenGaze),
     "smooth": Preset(0.118, SmoothGaze),  # the cost of the paper's fovea on its scene
+    **{name: _from_style(style) for name, style in SACCADIC.items()},
 }
 
 

@@ -30,7 +30,10 @@ const aim = () => gaze && { ...gaze, radius: $("radius").valueAsNumber };
 
 function label() {
   $("budget-value").textContent = `${percent(budget())} of pixels`;
-  $("radius-value").textContent = `${$("radius").value} px radius`;
+  $("radius").disabled = $("preset").value !== "default";
+  $("radius-value").textContent = $("radius").disabled
+    ? "one cell"
+    : `${$("radius").value} px radius`;
   $("rate-value").textContent = `${compact(rate())} pixels/s`;
   $("policy").ariaPressed = String(!gaze);
   $("steer").ariaPressed = String(Boolean(gaze));
@@ -59,7 +62,7 @@ async function restart() {
   const client = new Client(new URL(".", location.href), { apiKey: $("key").value });
   tour = new Tour(client, source, display, aim());
   try {
-    await tour.play({ budget: budget(), rate: rate() }, setBusy);
+    await tour.play({ preset: $("preset").value, budget: budget(), rate: rate() }, setBusy);
   } catch (error) {
     tour = undefined;
     if (error instanceof ServiceError && error.status === 408)
@@ -146,6 +149,10 @@ $("views").onkeydown = (/** @type {KeyboardEvent} */ event) => {
 };
 
 $("policy").onclick = $("budget").onchange = watchPolicy;
+$("preset").onchange = () => {
+  $("budget").value = $("preset").selectedOptions[0].dataset.budget;
+  watchPolicy();
+};
 $("steer").onclick = () => {
   gaze = undefined;
   lookAt(0.5, 0.5);

@@ -46,7 +46,7 @@ export class Tour {
   }
 
   /**
-   * @param {{ budget: number, rate: number }} options
+   * @param {{ preset: string, budget: number, rate: number }} options
    * @param {(busy: boolean) => void} onBusy
    */
   async play(options, onBusy) {
