@@ -14,6 +14,7 @@ from foveate.inference.failures import ClassifierError
 from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
+from foveate.observer.presets import PresetSource
 from foveate.stopping import Inquiry
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def classify(
     image: ImageSource,
     classifier: "ClassifierSource",
     budget: float | None = None,
-    preset: str = "default",
+    preset: PresetSource = "default",
     seed: int = 0,
     *,
     top: int = TOP,

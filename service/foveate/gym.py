@@ -24,7 +24,7 @@ from foveate.images.folders import find_images
 from foveate.images.framing import check_frame_size, frame
 from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
-from foveate.observer.presets import find_preset
+from foveate.observer.presets import PresetSource, find_preset
 
 with needs("gym", "The Gymnasium environment"):
     import gymnasium
@@ -48,7 +48,7 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
         self,
         images: Sequence[ImageSource] | str | os.PathLike[str],
         *,
-        preset: str = "default",
+        preset: PresetSource = "default",
         grid: int = 7,
         saccades: int = 4,
         size: int | None = None,

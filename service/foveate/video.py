@@ -7,13 +7,14 @@ from foveate.episode import Result, run
 from foveate.images.clips import FrameSource, frames_of
 from foveate.observer.models import ModelSource
 from foveate.observer.policies import Policy
+from foveate.observer.presets import PresetSource
 from foveate.observer.video import VideoObserver
 
 
 def reconstruct_video(
     frames: FrameSource,
     budget: float | None = None,
-    preset: str = "default",
+    preset: PresetSource = "default",
     seed: int = 0,
     *,
     models: ModelSource = None,

@@ -125,6 +125,12 @@ def test_scenes_past_the_limit_are_refused_until_there_is_room(empty, png):
         assert third.ask("open", png)["type"] == "ready"
 
 
+def test_a_saccadic_stream_is_charged_for_its_state(empty):
+    with stream(empty) as first, stream(empty) as second:
+        first.ask("open", height=96, width=96, preset="saccadic-4x4")
+        assert "pixels in open streams" in second.ask("open", height=96, width=96)["detail"]
+
+
 def test_an_idle_stream_is_closed_with_its_summary(empty, png):
     with stream(empty) as client:
         client.ask("open", png)

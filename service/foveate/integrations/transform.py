@@ -18,7 +18,7 @@ from foveate.integrations.tally import Tally
 from foveate.ledger import Totals
 from foveate.observer.models import ModelSource
 from foveate.observer.policies import Policy
-from foveate.observer.presets import find_preset
+from foveate.observer.presets import PresetSource, find_preset
 from foveate.options import check_budget, check_noise, check_seed, check_shake
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Foveate:
     """
 
     budget: float | None = None
-    preset: str = "default"
+    preset: PresetSource = "default"
     seed: int | None = None
     _: KW_ONLY
     size: int | None = None

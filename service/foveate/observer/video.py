@@ -6,6 +6,7 @@ from foveate.observer.foveated import FoveatedGaze
 from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
+from foveate.observer.presets import PresetSource
 from foveate.observer.watching import WatchingGaze
 
 VIDEO_BUDGET = 0.05
@@ -22,7 +23,7 @@ class VideoObserver(Observer):
         height: int,
         width: int,
         budget: float | None = None,
-        preset: str = "default",
+        preset: PresetSource = "default",
         seed: int = 0,
         models: ModelSource = None,
         policy: Policy | None = None,

@@ -13,10 +13,10 @@ from foveate.observer.observer import Observer
 from foveate.protocol.requests import SceneOptions
 from foveate.protocol.scenes import Weight
 from foveate.protocol.verdict import Verdict
+from foveate.server.costs import effort_of
 from foveate.server.replies import usage_headers
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
-from foveate.server.workers import effort_of
 from foveate.stopping import Inquiry
 
 router = APIRouter(prefix="/v1")

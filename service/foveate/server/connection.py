@@ -10,10 +10,10 @@ from foveate.protocol.requests import Advance, Open, Request
 from foveate.protocol.scenes import Weight
 from foveate.protocol.session import FATAL, Session, State
 from foveate.protocol.watchers import observers
+from foveate.server.costs import effort_of, room_of
 from foveate.server.line import Ending, GoneError, Line, refusal
 from foveate.server.problems import BusyError, status_of
 from foveate.server.service import Service
-from foveate.server.workers import effort_of
 
 
 class Connection:
@@ -93,7 +93,7 @@ class Connection:
             )
         with service.pixels.hold(weight.decoded), ExitStack() as room:
             if isinstance(request, Open):
-                room.enter_context(service.stream_pixels.hold(weight.kept))
+                room.enter_context(service.stream_pixels.hold(room_of(weight, request.preset)))
                 self._effort = effort_of(Weight(0, weight.kept), request.preset)
             replies = await self._answer(request, max(weight.decoded, self._effort))
             if isinstance(request, Open):

@@ -17,12 +17,12 @@ from foveate.inference.messages import Message
 from foveate.ledger import Totals
 from foveate.protocol.requests import SceneOptions
 from foveate.protocol.scenes import Weight
+from foveate.server.costs import effort_of
 from foveate.server.problems import RESPONSES
 from foveate.server.replies import usage_headers
 from foveate.server.service import Service, TheService
 from foveate.server.settings import Settings
 from foveate.server.uploads import admitted
-from foveate.server.workers import effort_of
 
 NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
 MAX_BATCH = 1024

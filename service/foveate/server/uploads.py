@@ -14,9 +14,9 @@ from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
 from foveate.protocol.requests import SceneOptions
 from foveate.protocol.scenes import Weight, scene_of
+from foveate.server.costs import effort_of
 from foveate.server.forms import form_body, parts_of
 from foveate.server.service import Service
-from foveate.server.workers import effort_of
 
 T = TypeVar("T")
 

@@ -9,7 +9,6 @@ from functools import partial
 from typing import TypeVar
 
 from foveate.observer.turns import in_turn
-from foveate.protocol.scenes import Weight
 
 T = TypeVar("T")
 
@@ -18,18 +17,6 @@ LANES = (1_000_000, 10_000_000)
 
 IN_TURNS = 100_000
 """Threads take turns at work of less effort than this."""
-
-SACCADIC_EFFORT = 15
-"""A pixel of a saccadic preset takes about as long as so many of `default`."""
-
-LEAST_EFFORT = 10_000
-"""However small a scene is, its episode takes about as long as so many pixels."""
-
-
-def effort_of(weight: Weight, preset: str) -> int:
-    """How long a scene keeps a thread, in pixels of the default preset."""
-    each = SACCADIC_EFFORT if preset.startswith("saccadic") else 1
-    return max(weight.decoded, each * weight.kept, LEAST_EFFORT)
 
 
 class Workers:
