@@ -1,9 +1,4 @@
-/**
- * The part of the scene that each sample is the mean of, in the order of the samples, for the
- * superpixel, sparse and binned sensors. One past the scene's edge sees that edge repeated.
- * @param {Bytes} readout @returns {Promise<Rectangle[]>}
- */
-export function rectangles(readout: Bytes): Promise<Rectangle[]>;
+export { rectangles } from "./readouts.js";
 /** Base of every error of a call. */
 export class ClientError extends Error {
 }
@@ -99,7 +94,7 @@ export class Session {
     close(): Promise<Usage | undefined>;
     #private;
 }
-export type Bytes = Uint8Array<ArrayBuffer>;
+export type Bytes = import("./readouts.js").Bytes;
 export type ImageFile = Blob | ArrayBuffer | Bytes;
 export type Format = "png" | "jpeg" | "webp" | "npy";
 export type Fovea = {
@@ -107,12 +102,7 @@ export type Fovea = {
     y: number;
     radius?: number;
 };
-export type Rectangle = {
-    x: number;
-    y: number;
-    width: number;
-    height: number;
-};
+export type Rectangle = import("./readouts.js").Rectangle;
 export type Options = {
     budget?: number;
     preset?: string;
