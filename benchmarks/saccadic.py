@@ -1,6 +1,6 @@
 """The experiments of docs/saccadic.md: `python -m benchmarks.saccadic IMAGENET_VAL GTSRB_VAL`.
 
-Run it again to resume. The tables that say most come first.
+Run it again to resume.
 """
 
 import subprocess
@@ -26,10 +26,10 @@ def main(
     signs += ["--classifier", MODELS / "signs-judge.onnx"]
     actors = [f"--actor={MODELS / name}.onnx" for name in ("ssim", "classes-100", "classes-500")]
     for arguments in (
-        ["grids", *photos],
         ["saccades", *signs, "--actor", MODELS / "signs-4x4.onnx"],
         ["policies", *photos, *actors],
-        ["saccades", *photos],
+        ["saccades", *photos, "--periphery", 0.02],
+        ["grids", *photos],
         ["sampling", *signs],
         ["sampling", *photos, *(["--limit", sampling_limit] if sampling_limit else [])],
     ):

@@ -1,6 +1,7 @@
 """The ranges of the options that every interface takes."""
 
 import math
+from collections.abc import Collection
 from numbers import Integral, Real
 
 from foveate.errors import OptionError
@@ -45,3 +46,14 @@ def check_sides(height: int, width: int) -> tuple[int, int]:
 def allowance(budget: float, height: int, width: int) -> int:
     """The samples that a budget buys on a scene of this size."""
     return math.floor(budget * (height * width))
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise OptionError(f"unknown {name} {value!r}; expected one of {', '.join(choices)}")
+
+
+def check_range(name: str, value: float, low: float, high: float, unit: str = "") -> None:
+    if not low <= value <= high:
+        limits = f"{low:,.10g} to {high:,.10g} {unit}".rstrip()
+        raise OptionError(f"{name} must be {limits}, got {value}")

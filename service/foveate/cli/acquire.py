@@ -17,11 +17,11 @@ from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
 from foveate.images import read_scene
 from foveate.images.writer import SUFFIXES, encode
+from foveate.options import check_choice
 from foveate.targeting import templates
 from foveate.targeting.acquisition.optics import SENSORS
 from foveate.targeting.acquisition.scenes import BACKGROUNDS, Task
 from foveate.targeting.acquisition.trials import Search, equal_bandwidth_rate
-from foveate.targeting.checks import check_choice
 from foveate.targeting.templates.annotation import annotate
 from foveate.targeting.templates.finder import BUDGET
 
@@ -110,8 +110,8 @@ def _find(
 
 
 def _headline(search: Search, as_json: bool) -> None:
+    from foveate.evaluation.tables import flattened
     from foveate.targeting.acquisition.experiments import headline
-    from foveate.targeting.tables import flattened
 
     rows, rate = headline(search), equal_bandwidth_rate(search.acuity)
     if not as_json:

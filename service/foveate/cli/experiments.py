@@ -9,10 +9,10 @@ import typer
 
 from foveate.cli.output import progress
 from foveate.extras import needs
-from foveate.targeting.checks import check_choice
+from foveate.options import check_choice
 
 if TYPE_CHECKING:
-    from foveate.targeting.tables import Row, Table
+    from foveate.evaluation.tables import Row, Table
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 def show(title: str, rows: Sequence["Row"]) -> None:
     from rich.console import Console
 
-    from foveate.targeting.tables import printable
+    from foveate.evaluation.tables import printable
 
     Console(width=1000).print(printable(title, rows))  # so that no figure is cut short
 

@@ -56,10 +56,10 @@ def experiment(
     from foveate.evaluation import load_classifier
     from foveate.evaluation.labels import find_examples
     from foveate.images.folders import spread
+    from foveate.options import check_choice
     from foveate.replication.bench import Bench
     from foveate.replication.experiments import EXPERIMENTS, Setup
     from foveate.replication.notebook import Notebook, digest
-    from foveate.targeting.checks import check_choice
 
     check_choice("experiment", name, EXPERIMENTS)
     for flag, given in (("--periphery", periphery), ("--actor", actor)):

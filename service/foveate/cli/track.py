@@ -12,7 +12,7 @@ from foveate.cli import flags, simulation
 from foveate.cli.experiments import run_experiments, show
 from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
-from foveate.targeting.checks import check_range
+from foveate.options import check_range
 from foveate.targeting.tracking.cameras import MODELS, CameraModel
 from foveate.targeting.tracking.paths import MAX_TARGETS
 from foveate.targeting.tracking.planner import plan
@@ -109,7 +109,7 @@ def _agilities(targets: int, given: list[float]) -> tuple[float, ...]:
 
 
 def _headline(pursuit: Pursuit, as_json: bool) -> None:
-    from foveate.targeting.tables import flattened
+    from foveate.evaluation.tables import flattened
     from foveate.targeting.tracking.experiments import headline
 
     rows, targets = headline(pursuit), len(pursuit.agility)

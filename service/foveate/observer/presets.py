@@ -6,12 +6,12 @@ from functools import partial
 from typing import TypeAlias
 
 from foveate.camera.superpixels import grid
-from foveate.errors import OptionError
 from foveate.observer.even import EvenGaze
 from foveate.observer.foveated import FoveatedGaze
 from foveate.observer.gaze import Brief, Gaze
 from foveate.observer.saccadic.gaze import Saccadic, SaccadicGaze
 from foveate.observer.smooth import SmoothGaze
+from foveate.options import check_choice
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,5 @@ PresetSource: TypeAlias = str | Saccadic
 def find_preset(name: PresetSource) -> Preset:
     if isinstance(name, Saccadic):
         return _from_style(name)
-    if name not in PRESETS:
-        raise OptionError(f"unknown preset {name!r}; expected one of {', '.join(PRESETS)}")
+    check_choice("preset", name, PRESETS)
     return PRESETS[name]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from foveate.evaluation.statistics import Estimate
+from foveate.evaluation.tables import Chart, Row, Table
 from foveate.targeting.acquisition.scenes import BACKGROUNDS, Task
 from foveate.targeting.acquisition.trials import (
     PLACEMENTS,
@@ -14,7 +15,6 @@ from foveate.targeting.acquisition.trials import (
 )
 from foveate.targeting.intervals import mean, share
 from foveate.targeting.reference import SIDE, UNIFORM_RATE
-from foveate.targeting.tables import Chart, Row, Table
 
 SWEEP_RADII = {"snr": 43.0, "frequency": 43.0}
 """The half-power radius of the paper's sweeps."""

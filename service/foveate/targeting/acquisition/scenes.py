@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.targeting.checks import check_choice, check_range
+from foveate.options import check_choice, check_range
 from foveate.targeting.correlation import Map
 from foveate.targeting.reference import SIDE
 

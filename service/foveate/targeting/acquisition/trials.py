@@ -8,11 +8,10 @@ import numpy as np
 
 from foveate.camera.camera import Camera
 from foveate.camera.smooth import Acuity
-from foveate.options import check_seed
+from foveate.options import check_choice, check_range, check_seed
 from foveate.targeting.acquisition.optics import SENSORS
 from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
 from foveate.targeting.acquisition.searchers import SEARCHERS
-from foveate.targeting.checks import check_choice, check_range
 from foveate.targeting.reference import UNIFORM_RATE, central_fovea
 
 PLACEMENTS = 10

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.camera.smooth import Acuity
-from foveate.targeting.checks import check_choice, check_range
+from foveate.options import check_choice, check_range
 from foveate.targeting.kalman import Values
 from foveate.targeting.reference import SIDE, UNIFORM_BANDWIDTH, central_fovea
 from foveate.targeting.tracking.paths import CLOCK

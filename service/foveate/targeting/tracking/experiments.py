@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from foveate.evaluation.tables import Chart, Row, Table
 from foveate.targeting.intervals import mean
 from foveate.targeting.reference import UNIFORM_BANDWIDTH, UNIFORM_RATE
-from foveate.targeting.tables import Chart, Row, Table
 from foveate.targeting.tracking.cameras import CameraModel
 from foveate.targeting.tracking.planner import plans
 from foveate.targeting.tracking.schedulers import SCHEDULERS

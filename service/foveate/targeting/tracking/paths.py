@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.errors import OptionError
-from foveate.options import check_seed
-from foveate.targeting.checks import check_range
+from foveate.options import check_range, check_seed
 from foveate.targeting.kalman import Covariance, Values
 from foveate.targeting.reference import SIDE
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.errors import OptionError
-from foveate.targeting.checks import check_range
+from foveate.options import check_range
 from foveate.targeting.kalman import Covariance
 from foveate.targeting.reference import SIDE
 from foveate.targeting.tracking.cameras import CameraModel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foveate.errors import OptionError
-from foveate.targeting.checks import check_choice
+from foveate.options import check_choice
 from foveate.targeting.kalman import Belief, Covariance, Values
 from foveate.targeting.tracking.cameras import CameraModel
 from foveate.targeting.tracking.paths import CLOCK, SPEED, Paths, process_noise

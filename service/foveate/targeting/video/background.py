@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Mask
-from foveate.targeting.checks import check_range
+from foveate.options import check_range
 from foveate.targeting.kalman import Values
 from foveate.targeting.video.blobs import find_blobs
 from foveate.targeting.video.boxes import Boxes

@@ -8,8 +8,8 @@ from foveate.camera.glimpse import Glimpse
 from foveate.camera.patterns import cells
 from foveate.camera.readout import Readout
 from foveate.images.clips import FrameSource, frames_of
-from foveate.options import allowance, check_budget, check_sides
-from foveate.targeting.checks import check_asked, check_choice
+from foveate.options import allowance, check_budget, check_choice, check_sides
+from foveate.targeting.checks import check_asked
 from foveate.targeting.sightings import Sighting, Tracked
 from foveate.targeting.video.background import BackgroundSubtraction
 from foveate.targeting.video.boxes import checked

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 if TYPE_CHECKING:
-    from foveate.targeting.tables import Chart, Table
+    from foveate.evaluation.tables import Chart, Table
 
 Records = Sequence[dict[str, Any]]
 

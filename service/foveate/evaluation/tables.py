@@ -50,7 +50,7 @@ class Table:
             )
         files.write(table, text.getvalue())
         with needs("targeting", "A plot"):
-            from foveate.targeting.plots import draw_chart
+            from foveate.evaluation.charts import draw_chart
         with files.replacing(plot) as draft:
             draw_chart(self).savefig(draft, dpi=80)
 
