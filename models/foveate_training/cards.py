@@ -4,19 +4,42 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from torch import nn
+
 from foveate import files
 from foveate.evaluation.report import Row, interval
+from foveate_training.hardware import DEVICE_NAME
+from foveate_training.networks import Network
 
 
 @dataclass(frozen=True)
 class Run:
-    """One run of training that a network has been through."""
+    """One run of training. `classes` is empty unless it kept to some of the folder's."""
 
     command: str
     photos: int
     terms: str
-    teachers: Sequence[str]
     steps: int
+    device: str = DEVICE_NAME
+    teachers: Sequence[str] = ()
+    result: str = ""
+    classes: Sequence[int] = ()
+
+
+def introduction(name: str, purpose: str, network: nn.Module, runs: Sequence[Run]) -> str:
+    """What every card begins with."""
+    history = "".join(
+        f"{n}. `{run.command}`\n"
+        f"   - Data: {run.photos:,} pictures. Terms: {run.terms or 'not stated'}\n"
+        + (f"   - Teachers: {', '.join(run.teachers)}.\n" if run.teachers else "")
+        + f"   - Steps: {run.steps:,}, on {run.device}. {run.result}".rstrip()
+        + "\n"
+        for n, run in enumerate(runs, 1)
+    )
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    return (
+        f"# {name}\n\n{purpose}\n\nIt has {parameters:,} parameters.\n\n## Training\n\n{history}\n"
+    )
 
 
 @dataclass(frozen=True)
@@ -35,21 +58,10 @@ class Scores:
         return "\n".join(lines)
 
 
-def write_card(
-    model: Path, purpose: str, parameters: int, runs: Sequence[Run], scores: Scores
-) -> None:
-    history = "\n".join(
-        f"{n}. `{run.command}`\n"
-        f"   - Data: {run.photos:,} photographs. Terms: {run.terms or 'not stated'}\n"
-        f"   - Teachers: {', '.join(run.teachers)}. Steps: {run.steps:,}."
-        for n, run in enumerate(runs, 1)
-    )
+def write_card(network: Network, runs: Sequence[Run], scores: Scores, folder: Path) -> None:
     files.write(
-        model.with_suffix(".md"),
-        f"# {model.name}\n\n{purpose}\n\n"
-        f"It has {parameters:,} parameters. "
-        f"`{model.stem}.safetensors` holds them for fine-tuning.\n\n"
-        f"## Training\n\n{history}\n\n"
+        folder / f"{network.role}.md",
+        f"{introduction(f'{network.role}.onnx', network.purpose, network, runs)}"
         f"## Results\n\nBoth of this folder's models, in ONNX Runtime at a budget of 0.1, on "
         f"{scores.images} photographs that the last run held back. Agreement is that of the "
         f"teacher `{scores.judge}` with its own answer on the original, with a 95% interval. "

@@ -1,8 +1,6 @@
 """Writing networks as ONNX files, checked against torch."""
 
 import copy
-import logging
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +13,15 @@ from foveate import files
 from foveate.errors import ModelError
 from foveate.observer import runtime
 from foveate.observer.models import FORMAT, FORMAT_KEY, ROLE_KEY
+from foveate_training.integers import feeds, quantise
 from foveate_training.layers import PATCH
 from foveate_training.networks import CHANGE_SCALE, Network, PolicyNet, ReconstructorNet, unread
+from foveate_training.simulation import Canvases
+from foveate_training.tracing import traced
+
+CHECKED = 4
+GREY_TOLERANCE = 2.0
+"""In grey levels. Eight-bit arithmetic moves a picture by about one."""
 
 
 class _Picture(nn.Module):
@@ -48,66 +53,49 @@ class _Picture(nn.Module):
         return lines.reshape(1, rows * PATCH, columns * PATCH, 3)
 
 
-def export(network: Network, folder: Path) -> Path:
-    """Write ROLE.onnx, with the weights rounded as they are stored for fine-tuning."""
+def export(network: Network, folder: Path, examples: Canvases) -> Path:
+    """Write ROLE.onnx, with the weights rounded as they are stored for fine-tuning.
+
+    `examples` are the ends of typical episodes. They set the reconstructor's 8-bit ranges.
+    """
     rounded = type(network)().eval()
     rounded.load_state_dict({name: value.half() for name, value in network.state_dict().items()})
+    blank = torch.zeros(1, 3, 64 // network.bin, 96 // network.bin)
+    inputs = blank, torch.zeros(1, 4, 32, 48, dtype=torch.uint8)
     if isinstance(rounded, PolicyNet):
-        model = _trace(rounded, _inputs(rounded, 64, 96), ["worth8", "worth4", "worth2"])
+        model = _trace(rounded, inputs, ["worth8", "worth4", "worth2"])
     else:
-        model = _trace(
-            _Picture(copy.deepcopy(rounded)).eval(), _inputs(rounded, 64, 96), ["picture"]
-        )
+        model = _trace(_Picture(copy.deepcopy(rounded)).eval(), inputs, ["picture"])
     onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT, ROLE_KEY: network.role})
     with files.replacing(path := folder / f"{network.role}.onnx") as draft:
         onnx.save(model, draft)
-        check(rounded, draft)
+        if isinstance(rounded, ReconstructorNet):
+            quantise(draft, examples)
+        check(rounded, draft, examples)
     return path
-
-
-def _inputs(network: Network, height: int, width: int) -> tuple[Tensor, Tensor]:
-    """A smooth random canvas, and a random depth."""
-    random = torch.Generator().manual_seed(0)
-    size = height // network.bin, width // network.bin
-    canvas = F.interpolate(255 * torch.rand(1, 3, 8, 8, generator=random), size, mode="bilinear")
-    return canvas, torch.randint(
-        4, (1, 4, height // 2, width // 2), generator=random, dtype=torch.uint8
-    )
 
 
 def _trace(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]) -> onnx.ModelProto:
     rows, columns = torch.export.Dim("rows"), torch.export.Dim("columns")
     steps = (32 * each.shape[2] // (2 * inputs[1].shape[2]) for each in inputs)
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):  # the exporter's notes on its own internals
-        program = torch.onnx.export(
-            graph,
-            inputs,
-            input_names=["canvas", "depth"],
-            output_names=outputs,
-            dynamic_shapes=tuple({2: step * rows, 3: step * columns} for step in steps),
-            opset_version=18,
-            verbose=False,
-        )
-    assert program is not None
-    model: onnx.ModelProto = program.model_proto
-    body = model.graph
-    for part in (body, *body.node, *body.input, *body.output, *body.value_info, *body.initializer):
-        part.ClearField("metadata_props")  # stack traces, which hold this machine's paths
-    return model
+    shapes = tuple({2: step * rows, 3: step * columns} for step in steps)
+    return traced(graph, dict(zip(("canvas", "depth"), inputs, strict=True)), outputs, shapes)
 
 
-def check(network: Network, path: Path) -> None:
-    """Compare the file with the network as it was trained, on a shape that was not traced."""
-    canvas, depth = _inputs(network, 160, 128)
-    with torch.no_grad():
-        if isinstance(network, PolicyNet):
-            expected, tolerance = network(canvas, depth), 0.01
-        else:
-            expected, tolerance = [network(canvas, depth).clamp(0, 255).permute(0, 2, 3, 1)], 0.51
-    found = runtime.session(path).run(None, {"canvas": canvas.numpy(), "depth": depth.numpy()})
-    error = np.max([np.abs(a - b.numpy()).max() for a, b in zip(found, expected, strict=True)])
+@torch.no_grad()
+def check(network: Network, path: Path, examples: Canvases) -> None:
+    """Compare the file with the network as it was trained, on the first few examples."""
+    means, depth = (each[:CHECKED].cpu() for each in examples)
+    means = F.avg_pool2d(means, network.bin)
+    if isinstance(network, PolicyNet):
+        expected, tolerance = network(means, depth), 0.001
+    else:
+        expected = [network(means, depth).clamp(0, 255).permute(0, 2, 3, 1)]
+        tolerance = GREY_TOLERANCE
+    runs = (runtime.session(path).run(None, feed) for feed in feeds(Canvases(means, depth)))
+    found = map(np.concatenate, zip(*runs, strict=True))
+    error = np.max([np.abs(a - b.numpy()).mean() for a, b in zip(found, expected, strict=True)])
     if not error <= tolerance:
         raise ModelError(
-            f"the exported network differs from torch by {error:.3g}, past {tolerance}"
+            f"the exported network differs from torch by {error:.3g} on average, past {tolerance}"
         )

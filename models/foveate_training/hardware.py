@@ -19,6 +19,7 @@ else:
     DEVICE = torch.device("cpu")
     _NATIVE = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
+DEVICE_NAME = torch.cuda.get_device_name() if ON_GPU else "a CPU"
 PRECISION = torch.bfloat16 if _NATIVE else torch.float32
 """Emulated bfloat16 is far slower than float32."""
 

@@ -53,16 +53,16 @@ class ReconstructorNet(nn.Module):
     role, bin = RECONSTRUCTOR, 1
     purpose = "The reconstructor: from the canvas, the picture that a classifier is given."
 
-    def __init__(self, near: int = 48, mid: int = 64, far: int = 96) -> None:
+    def __init__(self, near: int = 64, mid: int = 96, far: int = 128) -> None:
         super().__init__()
         self.stem = Stem(near, depth_patch=2)
-        self.near = layer(near, near)
+        self.near = Residual(near)
         self.mid = nn.Sequential(conv(near, mid, 2, 2), Residual(mid))
         self.far = nn.Sequential(
-            conv(mid, far, 2, 2), Residual(far), Residual(far), conv(far, mid, 1)
+            conv(mid, far, 2, 2), Residual(far), Residual(far), Residual(far), conv(far, mid, 1)
         )
-        self.rise = nn.Sequential(Residual(mid), conv(mid, near, 1))
-        self.mix = layer(near, near)
+        self.rise = nn.Sequential(Residual(mid), Residual(mid), conv(mid, near, 1))
+        self.mix = Residual(near)
         self.out = conv(near, 3 * PATCH**2)
         for parameter in self.out.parameters():
             nn.init.zeros_(parameter)
@@ -73,11 +73,10 @@ class ReconstructorNet(nn.Module):
 
     def change(self, canvas: Tensor, depth: Tensor) -> Tensor:
         """What to add to the canvas, one patch of pixels to a position."""
-        stem = self.stem(canvas, depth)
-        near = stem + self.near(stem)
+        near = self.near(self.stem(canvas, depth))
         mid = self.mid(near)
         near = near + doubled(self.rise(mid + doubled(self.far(mid))))
-        change: Tensor = self.out(near + self.mix(near))
+        change: Tensor = self.out(self.mix(near))
         return change
 
 

@@ -16,7 +16,6 @@ class Recipe:
     minutes: float = 8.0
     policy_minutes: float = 2.0
     teacher: tuple[str, ...] = ("resnet18.tv_in1k",)
-    stages: int = 3
     start: Path | None = None
     from_scratch: bool = False
     rate: float | None = None
@@ -29,10 +28,8 @@ class Recipe:
         times = (self.minutes, self.policy_minutes)
         if not all(0 <= minutes < math.inf for minutes in times) or not any(times):
             raise OptionError(f"minutes must be 0 or more, and not both 0, got {times}")
-        if self.from_scratch and (self.start or not all(times)):
-            raise OptionError(
-                "--from-scratch needs minutes for both networks, and takes no --start"
-            )
+        if self.from_scratch and self.start:
+            raise OptionError("--from-scratch takes no --start")
         if self.size < 64 or self.size % 32:
             raise OptionError(f"size must be a multiple of 32, from 64 up, got {self.size}")
         if self.rate is not None and not 0 < self.rate < 1:
@@ -41,7 +38,7 @@ class Recipe:
     @property
     def peak_rate(self) -> float:
         """Fine-tuning is gentle, so that a short run keeps what the start had learnt."""
-        return self.rate or (2e-3 if self.from_scratch else 2e-4)
+        return self.rate or (1.5e-3 if self.from_scratch else 2e-4)
 
     @property
     def command(self) -> str:

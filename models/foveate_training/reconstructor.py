@@ -16,34 +16,44 @@ from foveate_training.teachers import Teacher
 BATCH, SIDE = (96, 160) if ON_GPU else (12, 128)
 TURNED = 0.25
 PIXEL_WEIGHT = 2.0
+STAGE_WEIGHTS = (0.14, 0.29, 0.43, 0.14)
+REGION_WEIGHT, WHOLE_WEIGHT = 0.15, 0.3
 
 
 class ReconstructorLesson:
-    """loss = λ·|y − x| + a mean over stages of ‖φ(y) − φ(x)‖ ÷ ‖φ(x)‖, for scene x and picture y.
+    """loss = λ·|y − x| + Σ w·‖φ(y) − φ(x)‖ ÷ ‖φ(x)‖, for scene x and picture y.
 
-    Deeper stages weigh more. Norms, not their squares, so that easy pictures still count.
+    Each φ is a stage of a teacher's features, or a deep stage's mean over regions or over the whole
+    picture. Those means ask for the right texture where its exact place cannot be known. Norms,
+    not their squares, so that easy pictures still count.
     """
 
     def __init__(
         self, network: ReconstructorNet, room: Classroom, look: Callable[[Tensor], Canvases]
     ) -> None:
         self.network, self._room, self._look = network, room, look
-        self.optimiser = Optimiser(network, decay=0.02)
+        self._forward = fused(network)
+        self.optimiser = Optimiser(network, decay=0.06)
 
     def loss(self) -> Tensor:
         scenes = self._room.views(BATCH, SIDE, TURNED)
+        means, depth = self._look(scenes)
         with fast():
-            pictures = self.network(*self._look(scenes))
+            pictures = self._forward(means.contiguous(), depth.contiguous())
         errors = [_error(teacher, *share) for teacher, share in self._room.shares(pictures, scenes)]
         return PIXEL_WEIGHT * F.l1_loss(pictures, scenes) / 255 + torch.cat(errors).mean()
 
 
 @fused
 def _error(teacher: Teacher, pictures: Tensor, scenes: Tensor) -> Tensor:
-    stages = list(zip(teacher.features(pictures), teacher.features(scenes), strict=True))
-    total = pictures.new_zeros(())
-    for depth, (found, true) in enumerate(stages, 1):
-        errors = (found - true).square().mean((1, 2, 3), dtype=torch.float32)
-        relative = errors / true.square().mean(dtype=torch.float32)
-        total = total + (relative + 1e-3).sqrt() * depth / sum(range(len(stages) + 1))
+    found, true = teacher.features(pictures), teacher.features(scenes)
+    total = WHOLE_WEIGHT * _distance(*(f[-1].mean((2, 3), keepdim=True) for f in (found, true)))
+    total = total + REGION_WEIGHT * _distance(*(F.avg_pool2d(f[-2], 4, 2) for f in (found, true)))
+    for weight, ours, theirs in zip(STAGE_WEIGHTS, found, true, strict=True):
+        total = total + weight * _distance(ours, theirs)
     return total
+
+
+def _distance(found: Tensor, true: Tensor) -> Tensor:
+    errors = (found - true).square().mean((1, 2, 3), dtype=torch.float32)
+    return (errors / true.square().mean(dtype=torch.float32) + 1e-3).sqrt()

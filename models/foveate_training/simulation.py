@@ -56,7 +56,7 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
         (cells * (CELL // side) ** 2 <= share * cameras.allowance for side, share in FIRST_LOOKS),
         torch.zeros_like(noise),
     )
-    left = cameras.allowance - cells * 4**first
+    left = cameras.allowance - cells * torch.pow(4, first)
     depth = F.pad(noise.round(), (0, 0, 0, 0, 3, 0)).expand(count, 4, height // 2, width // 2)
     moments = [Canvases(_sampled(F.avg_pool2d(scenes, CELL), cameras.noise), depth)]
     worth: Sequence[Tensor] = ()
@@ -71,7 +71,9 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
         chosen = _best(ranks, torch.where(direct, left // 2, left))
         left = left - chosen.sum((1, 2, 3), keepdim=True) * (1 + direct)
         quarters = F.avg_pool2d(_shaken(scenes, cameras.shake * ~whole), block // 2)
-        mean_variance = (ROUNDING_VARIANCE + noise**2) * AMPLIFICATION ** (level - first).relu()
+        mean_variance = (ROUNDING_VARIANCE + noise**2) * torch.pow(
+            AMPLIFICATION, (level - first).relu()
+        )
         chosen = chosen | whole
         means = _split(
             canvas.means, quarters, chosen, direct | whole, cameras.noise, noise, mean_variance

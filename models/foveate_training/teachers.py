@@ -14,14 +14,14 @@ TEMPERATURE = 2.0
 class Teacher:
     """A timm model that takes N×3×H×W grey levels. `side` is None where it takes any size."""
 
-    def __init__(self, name: str, stages: int) -> None:
+    def __init__(self, name: str) -> None:
         model = None if name.lower().endswith(".onnx") else pretrained(name)
         if model is None or not hasattr(model, "forward_intermediates"):
             raise ModelError(
                 f"a teacher must be a timm model that gives its features; {name} is not"
             )
         # Fifths of its depth: for a ResNet, the stages after the stem.
-        self._stages = sorted({len(model.feature_info) * n // 5 for n in range(1, stages + 1)})
+        self._stages = [len(model.feature_info) * n // 5 for n in range(1, 5)]
         config = model.pretrained_cfg
         self.side: int | None = config["input_size"][-1] if config.get("fixed_input_size") else None
         self._model = model.to(DEVICE, PRECISION, memory_format=torch.channels_last).requires_grad_(
@@ -32,11 +32,12 @@ class Teacher:
         )
 
     def features(self, pictures: Tensor) -> list[Tensor]:
-        """The maps that its first stages give."""
-        maps: list[Tensor] = self._model.forward_intermediates(
-            self._prepared(pictures), indices=self._stages, stop_early=True, intermediates_only=True
+        """The maps that its four stages give."""
+        distinct = sorted(set(self._stages))  # a model of three stages gives one of them twice
+        maps = self._model.forward_intermediates(
+            self._prepared(pictures), indices=distinct, stop_early=True, intermediates_only=True
         )
-        return maps
+        return [maps[distinct.index(stage)] for stage in self._stages]
 
     def attention(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The strength of its last features, and the gradient of its likely classes' scores."""

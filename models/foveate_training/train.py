@@ -17,7 +17,7 @@ from foveate.evaluation.trials import FrontEnd, Rig
 from foveate_training.cards import Run, Scores, write_card
 from foveate_training.classroom import Classroom, look
 from foveate_training.export import export
-from foveate_training.hardware import PRECISION, place
+from foveate_training.hardware import PRECISION, fused, place
 from foveate_training.networks import Network, PolicyNet, ReconstructorNet
 from foveate_training.photos import Photos
 from foveate_training.policy import PolicyLesson
@@ -27,6 +27,7 @@ from foveate_training.stage import Lesson, run_stage
 from foveate_training.teachers import Teacher
 from foveate_training.weights import load_weights, save_weights
 
+EXAMPLES = 64
 WARM_UP = 0.05
 """From scratch, the share of the reconstructor's time that comes before the policy's."""
 
@@ -40,35 +41,39 @@ def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> 
     policy, reconstructor = place(PolicyNet()), place(ReconstructorNet())
     networks: list[Network] = [policy, reconstructor]
     start = None if recipe.from_scratch else recipe.start or foveate_weights.FOLDER
-    runs = {network: load_weights(network, start) if start else [] for network in networks}
+    runs = {
+        network: load_weights(network, start or foveate_weights.FOLDER) if start or not time else []
+        for network, time in zip(networks, (recipe.policy_minutes, recipe.minutes), strict=True)
+    }
     _check_free(output, recipe)
     photos = Photos(recipe.photos, recipe.size, recipe.limit, skip)
-    room = Classroom(photos, [Teacher(name, recipe.stages) for name in recipe.teacher])
+    room = Classroom(photos, [Teacher(name) for name in recipe.teacher])
     files.write((checkpoints := output / "checkpoints") / "command.txt", _marker(recipe))
 
     def stage(name: str, lesson: Lesson, minutes: float) -> int:
         return run_stage(lesson, minutes, recipe.peak_rate, checkpoints / f"{name}.pt")
 
     def picture_stage(name: str, minutes: float) -> int:
-        lesson = ReconstructorLesson(reconstructor, room, lambda scenes: look(scenes, policy)[-1])
+        guide = fused(policy)
+        lesson = ReconstructorLesson(reconstructor, room, lambda scenes: look(scenes, guide)[-1])
         return stage(name, lesson, minutes)
 
-    early = WARM_UP * recipe.minutes if recipe.from_scratch else 0
+    early = WARM_UP * recipe.minutes if recipe.from_scratch and recipe.policy_minutes else 0
     picture_steps = picture_stage("warm-up", early)
     policy_steps = stage("policy", PolicyLesson(policy, room, reconstructor), recipe.policy_minutes)
     picture_steps += picture_stage("reconstructor", recipe.minutes - early)
+    examples = look(photos.views(EXAMPLES, photos.size), policy)[-1]
     for network in networks:
-        export(network, output)
+        export(network, output, examples)
 
     scores = _score(photos, recipe, start, output)
     for network, steps in zip(networks, (policy_steps, picture_steps), strict=True):
         if steps:
             runs[network].append(
-                Run(recipe.command, len(photos), recipe.terms, recipe.teacher, steps)
+                Run(recipe.command, len(photos), recipe.terms, steps, teachers=recipe.teacher)
             )
         save_weights(network, runs[network], output)
-        size = sum(parameter.numel() for parameter in network.parameters())
-        write_card(output / f"{network.role}.onnx", network.purpose, size, runs[network], scores)
+        write_card(network, runs[network], scores, output)
     shutil.rmtree(checkpoints)
     return scores
 

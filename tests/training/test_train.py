@@ -14,7 +14,10 @@ from foveate import reconstruct
 from foveate.errors import ModelError
 from foveate.images import read_scene
 from foveate_training import export
+from foveate_training.classroom import look
+from foveate_training.hardware import place
 from foveate_training.networks import PolicyNet, ReconstructorNet
+from foveate_training.photos import Photos
 from foveate_training.weights import load_weights
 from tests.programs import FOVEATE, foveate, running_server
 
@@ -81,12 +84,14 @@ def test_a_bad_run_is_refused(photos, arguments, cause):
 
 
 @pytest.mark.parametrize("kind", [PolicyNet, ReconstructorNet])
-def test_the_shipped_onnx_files_equal_the_shipped_weights_and_no_others(kind):
+def test_the_shipped_onnx_files_equal_the_shipped_weights_and_no_others(kind, photos):
     network, path = kind(), foveate_weights.FOLDER / f"{kind.role}.onnx"
     load_weights(network, foveate_weights.FOLDER)
-    export.check(network, path)
+    torch.manual_seed(0)
+    examples = look(Photos(photos, 160, 4, print).views(4, 160), place(PolicyNet()))[-1]
+    export.check(network, path, examples)
 
     with torch.no_grad():
-        network.stem.canvas.weight *= 1.5
+        network.stem.canvas.weight *= 2
     with pytest.raises(ModelError, match="differs from torch"):
-        export.check(network, path)
+        export.check(network, path, examples)

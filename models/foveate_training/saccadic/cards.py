@@ -1,5 +1,6 @@
 """The card beside each saccadic model: what it is, and the runs that made it."""
 
+from foveate_training.cards import introduction
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.convlstm import ConvLSTM
 from foveate_training.saccadic.signs import SIDE
@@ -7,16 +8,8 @@ from foveate_training.saccadic.stored import Network, Trained
 
 
 def card(name: str, trained: Trained[Network]) -> str:
-    history = "\n".join(
-        f"{n}. `{run.command}`\n"
-        f"   - Data: {run.photos:,} pictures. Terms: {run.terms or 'not stated'}\n"
-        f"   - Steps: {run.steps:,}, on {run.device}. {run.result}"
-        for n, run in enumerate(trained.runs, 1)
-    )
-    parameters = sum(parameter.numel() for parameter in trained.network.parameters())
     return (
-        f"# {name}\n\n{_purpose(trained.network)}\n\nIt has {parameters:,} parameters.\n\n"
-        f"## Training\n\n{history}\n\n"
+        f"{introduction(name, _purpose(trained.network), trained.network, trained.runs)}"
         "Those figures are on training pictures. `foveate saccadic experiment` uses others.\n"
     )
 

@@ -11,7 +11,8 @@ import torch
 
 from foveate.errors import LabelError, OptionError
 from foveate.evaluation.labels import find_examples
-from foveate_training.hardware import ON_GPU, place
+from foveate_training.cards import Run
+from foveate_training.hardware import place
 from foveate_training.photos import Photos
 from foveate_training.saccadic import signs
 from foveate_training.saccadic.actor import Actor
@@ -19,7 +20,7 @@ from foveate_training.saccadic.convlstm import ConvLSTM
 from foveate_training.saccadic.filling import FillingLesson
 from foveate_training.saccadic.rewards import Verdict, find_reward
 from foveate_training.saccadic.saccades import SaccadeLesson, Scenes
-from foveate_training.saccadic.stored import Network, Run, Trained, load
+from foveate_training.saccadic.stored import Network, Trained, load
 from foveate_training.saccadic.views import PHOTOS, SIGNS, LabelledViews
 from foveate_training.stage import Lesson, run_stage
 
@@ -61,8 +62,7 @@ class Job:
     def finish(
         self, start: Trained[Network], photos: int, steps: int, result: str, classes: list[int]
     ) -> Run:
-        device = torch.cuda.get_device_name() if ON_GPU else "a CPU"
-        run = Run(self.command, photos, self.terms, steps, device, result, classes)
+        run = Run(self.command, photos, self.terms, steps, result=result, classes=classes)
         Trained(start.network, [*start.runs, run]).save(self.output)
         shutil.rmtree(self._checkpoints)
         return run

@@ -31,20 +31,17 @@ def train(
             show_default=", ".join(Recipe.teacher),
         ),
     ] = None,
-    stages: Annotated[
-        int,
-        Option(min=1, max=4, help="How many of a teacher's four stages the picture must match."),
-    ] = Recipe.stages,
     start: Annotated[
         Path | None,
         Option(help="A folder of models to fine-tune.", show_default="the shipped ones"),
     ] = None,
     from_scratch: Annotated[
-        bool, Option("--from-scratch", help="Start from random weights.")
+        bool,
+        Option("--from-scratch", help="Start each network that gets time from random weights."),
     ] = False,
     rate: Annotated[
         float | None,
-        Option(help="The peak learning rate.", show_default="0.0002, or 0.002 from scratch"),
+        Option(help="The peak learning rate.", show_default="0.0002, or 0.0015 from scratch"),
     ] = None,
     size: Annotated[
         int, Option(help="The side at which your classifier sees images.")
@@ -62,7 +59,6 @@ def train(
         minutes,
         minutes / 4 if policy_minutes is None else policy_minutes,
         tuple(teacher or Recipe.teacher),
-        stages,
         start,
         from_scratch,
         rate,
