@@ -1,4 +1,4 @@
-"""Early stop against fixed budgets of the same mean, as a result file and a table in the docs.
+"""Early stop against fixed budgets of the same mean, as a result file and its table.
 
 python -m benchmarks.early_stop FOLDER
 """
@@ -10,7 +10,7 @@ from statistics import fmean
 
 import typer
 
-from benchmarks.pages import DOCS, RESULTS, fill, result, table
+from benchmarks.pages import RESULTS, result, table
 from foveate import files
 from foveate.evaluation import Classifier, load_classifier
 from foveate.evaluation.labels import Example, find_examples
@@ -85,7 +85,6 @@ def main(folder: Path, budget: list[float] = [0.1, 0.25], limit: int | None = No
     judge = load_classifier(JUDGE, half=True)
     examples = spread(find_examples(folder, judge.classes), limit)
     files.write(RESULTS / f"{NAME}.json", json.dumps(measure(examples, judge, budget)) + "\n")
-    fill(DOCS / "results.md", {NAME: early_stop_table()})
 
 
 if __name__ == "__main__":

@@ -169,14 +169,8 @@ def speed() -> str:
 
 
 def main() -> None:
-    """A table whose experiment has not been run says so."""
-    tables = {}
-    for make in (findings, grids, saccades, sampling, policies, speed):
-        try:
-            tables[make.__name__] = make()
-        except FileNotFoundError:
-            tables[make.__name__] = "Not measured yet."
-    fill(DOCS / "saccadic.md", tables)
+    tables = (findings, grids, saccades, sampling, policies, speed)
+    fill(DOCS / "saccadic.md", {make.__name__: make() for make in tables})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Rewrites the docs' tables from the result files: `python -m benchmarks.tables`."""
 
 from benchmarks.accuracy_tables import JUDGES, Study, label, results_tables
+from benchmarks.early_stop import early_stop_table
 from benchmarks.pages import DOCS, ROOT, fill, result, table
 from benchmarks.speed_tables import speed_tables
 from foveate.server.settings import Settings
@@ -72,8 +73,9 @@ def settings() -> str:
 def main() -> None:
     study = Study()
     study.plot()
+    others = {"early-stop": early_stop_table(), "video": video(), "ideas": ideas()}
     fill(ROOT / "README.md", {"headline": headline(study)})
-    fill(DOCS / "results.md", results_tables(study) | {"video": video(), "ideas": ideas()})
+    fill(DOCS / "results.md", results_tables(study) | others)
     fill(DOCS / "speed.md", speed_tables())
     fill(DOCS / "models.md", {"fine-tune": fine_tune()})
     fill(DOCS / "deployment.md", {"settings": settings()})
