@@ -71,6 +71,8 @@ def test_nothing_is_kept_that_was_made_by_another_model(interrupted):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interruption_leaves_no_half_written_file(tmp_path, png, ending):
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.mkfifo(source := tmp_path / "a.png")
     line = ["reconstruct", "a.png", "-o", "out/a.png", "--record", "out/reads.csv"]
     with subprocess.Popen([*FOVEATE, *line], cwd=tmp_path) as process, source.open("wb"):
