@@ -21,7 +21,7 @@ from foveate_training.tracing import traced
 
 CHECKED = 4
 GREY_TOLERANCE = 2.0
-"""In grey levels. Eight-bit arithmetic moves a picture by about one."""
+"""For the mean error, in grey levels. Eight-bit arithmetic moves a picture by about one."""
 
 
 class _Picture(nn.Module):
@@ -69,9 +69,10 @@ def export(network: Network, folder: Path, examples: Canvases) -> Path:
     onnx.helper.set_model_props(model, {FORMAT_KEY: FORMAT, ROLE_KEY: network.role})
     with files.replacing(path := folder / f"{network.role}.onnx") as draft:
         onnx.save(model, draft)
+        check(rounded, draft, examples)
         if isinstance(rounded, ReconstructorNet):
             quantise(draft, examples)
-        check(rounded, draft, examples)
+            check(rounded, draft, examples)
     return path
 
 
@@ -88,14 +89,17 @@ def check(network: Network, path: Path, examples: Canvases) -> None:
     means, depth = (each[:CHECKED].cpu() for each in examples)
     means = F.avg_pool2d(means, network.bin)
     if isinstance(network, PolicyNet):
-        expected, tolerance = network(means, depth), 0.001
+        expected, tolerance = network(means, depth), 0.01
     else:
         expected = [network(means, depth).clamp(0, 255).permute(0, 2, 3, 1)]
-        tolerance = GREY_TOLERANCE
+        tolerance = 0.51
     runs = (runtime.session(path).run(None, feed) for feed in feeds(Canvases(means, depth)))
     found = map(np.concatenate, zip(*runs, strict=True))
-    error = np.max([np.abs(a - b.numpy()).mean() for a, b in zip(found, expected, strict=True)])
+    errors = [np.abs(a - b.numpy()) for a, b in zip(found, expected, strict=True)]
+    error = np.max([each.max() for each in errors])
+    if any(node.op_type == "QuantizeLinear" for node in onnx.load(path).graph.node):
+        error, tolerance = errors[0].mean(), GREY_TOLERANCE
     if not error <= tolerance:
         raise ModelError(
-            f"the exported network differs from torch by {error:.3g} on average, past {tolerance}"
+            f"the exported network differs from torch by {error:.3g}, past {tolerance}"
         )
