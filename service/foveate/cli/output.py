@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output; progress and errors to standard error."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,20 @@ T = TypeVar("T")
 
 def complain(message: str) -> None:
     typer.echo(f"error: {message}", err=True)
+
+
+@contextmanager
+def skipping() -> Iterator[Callable[[str], None]]:
+    """A way to report an input and go on. If any is reported, the command fails at its end."""
+    skipped = []
+
+    def skip(message: str) -> None:
+        complain(message)
+        skipped.append(message)
+
+    yield skip
+    if skipped:
+        raise typer.Exit(1)
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:

@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import foveate_weights
 from foveate.cli import flags
-from foveate.cli.output import complain
+from foveate.cli.output import skipping
 from foveate.extras import needs
 from foveate.observer.models import CONVLSTM
 
@@ -123,25 +123,18 @@ def _run(context: typer.Context, train: Callable[[ModuleType, Any], Any]) -> Non
     with needs("train", "Training"):
         from foveate_training.saccadic import train as training
 
-    given, skipped = context.params, []
-
-    def skip(message: str) -> None:
-        complain(message)
-        skipped.append(message)
-
+    given = context.params
     shared = {name: given[name] for name in ("minutes", "rate", "batch", "limit", "seed", "terms")}
     photos, output = Path(given["photos"]), Path(given["output"])
-    run = train(
-        training, training.Job(photos, output, command=_command(context), skip=skip, **shared)
-    )
-    if given["export"]:
-        export([output])
-    if given["as_json"]:
-        typer.echo(json.dumps({"output": str(output), **asdict(run)}, indent=2))
-    else:
-        typer.echo(f"wrote {output} after {run.steps:,} steps. {run.result}")
-    if skipped:
-        raise typer.Exit(1)
+    with skipping() as skip:
+        job = training.Job(photos, output, command=_command(context), skip=skip, **shared)
+        run = train(training, job)
+        if given["export"]:
+            export([output])
+        if given["as_json"]:
+            typer.echo(json.dumps({"output": str(output), **asdict(run)}, indent=2))
+        else:
+            typer.echo(f"wrote {output} after {run.steps:,} steps. {run.result}")
 
 
 def _command(context: typer.Context) -> str:

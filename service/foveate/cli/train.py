@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags
-from foveate.cli.output import complain
+from foveate.cli.output import skipping
 from foveate.extras import needs
 from foveate_training.recipe import Recipe
 
@@ -70,16 +70,9 @@ def train(
     with needs("train", "Training"):
         from foveate_training import train as training
 
-    skipped: list[str] = []
-
-    def skip(message: str) -> None:
-        complain(message)
-        skipped.append(message)
-
-    scores = training.train(recipe, output, skip)
-    if as_json:
-        typer.echo(json.dumps({"output": str(output), **asdict(scores)}, indent=2))
-    else:
-        typer.echo(f"{scores.table()}\n\nServe them with: foveate serve --models {output}")
-    if skipped:
-        raise typer.Exit(1)
+    with skipping() as skip:
+        scores = training.train(recipe, output, skip)
+        if as_json:
+            typer.echo(json.dumps({"output": str(output), **asdict(scores)}, indent=2))
+        else:
+            typer.echo(f"{scores.table()}\n\nServe them with: foveate serve --models {output}")
