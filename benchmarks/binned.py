@@ -1,6 +1,6 @@
 """The stronger baseline: even bins behind our reconstructor, trained on them as ours is trained.
 
-python -m benchmarks.binned PHOTOS OUTPUT MINUTES
+python -m benchmarks.binned PHOTOS OUTPUT MINUTES --start START
 """
 
 from collections.abc import Callable
@@ -15,18 +15,17 @@ from torch import Tensor
 import foveate
 import foveate_weights
 from foveate.observer.canvas import Canvas
-from foveate_training.classroom import Classroom, budgets
+from foveate_training.classroom import CROP, Classroom, budgets
 from foveate_training.export import export
 from foveate_training.hardware import DEVICE, place
 from foveate_training.networks import ReconstructorNet
 from foveate_training.photos import Photos
-from foveate_training.reconstructor import SIDE, ReconstructorLesson
+from foveate_training.reconstructor import ReconstructorLesson
 from foveate_training.simulation import Canvases
 from foveate_training.stage import run_stage
-from foveate_training.teachers import Teacher
 from foveate_training.weights import load_weights
 
-RATE = 1.2e-3
+RATE = 5e-4
 
 
 def depth_of(share: float) -> list[int]:
@@ -66,10 +65,10 @@ def even_bins(side: int) -> Callable[[Tensor, Tensor], Canvases]:
 
 
 def main(photos: Path, output: Path, minutes: float, start: Path = foveate_weights.FOLDER) -> None:
-    """Go on from our own reconstructor, with its teachers, so that its training counts too."""
-    network = ReconstructorNet()
-    teachers = [Teacher(name) for name in load_weights(network, start)[-1].teachers]
-    room, camera = Classroom(Photos(photos, 224, 20_000, print), teachers), even_bins(SIDE)
+    """Repeat the shipped reconstructor's last run on bins. --start is where that run started."""
+    load_weights(network := ReconstructorNet(), start)
+    teachers = load_weights(ReconstructorNet(), foveate_weights.FOLDER)[-1].teachers
+    room, camera = Classroom(Photos(photos, 224, 20_000, print), teachers), even_bins(CROP)
 
     def look(scenes: Tensor) -> Canvases:
         # A larger budget, since it is against larger budgets of even bins that ours is measured.
@@ -77,7 +76,7 @@ def main(photos: Path, output: Path, minutes: float, start: Path = foveate_weigh
 
     lesson = ReconstructorLesson(place(network), room, look)
     print(run_stage(lesson, minutes, RATE, output / "reconstructor.pt"), "steps")
-    export(network, output, look(room.views(64, SIDE)))
+    export(network, output, look(room.views(64, CROP)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """What both networks learn from: photographs, teachers, and episodes of the loop."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -14,20 +13,24 @@ from foveate_training.photos import Photos
 from foveate_training.simulation import BatchPolicy, Cameras, Canvases, episodes
 from foveate_training.teachers import Teacher
 
+CROP = 160
+"""The side of the views that the reconstructor learns from."""
 USUAL_BUDGET, BUDGET_SPREAD = 0.1, 0.7
 """Budgets are drawn log-normally: the median, and the standard deviation of the log."""
 NOISY, SHAKEN, STEERED = 0.1, 0.05, 0.04
 """The shares of episodes with read noise, with camera shake, and with a fovea placed by hand."""
+LATE = 0.2
+"""About how often a budget is so large that the policy's second answer is for the finest blocks."""
 
 
-@dataclass(frozen=True)
 class Classroom:
-    photos: Photos
-    teachers: Sequence[Teacher]
+    def __init__(self, photos: Photos, teachers: Sequence[str]) -> None:
+        self.photos = photos
+        self.teachers = [Teacher(name, min(CROP, photos.size)) for name in teachers]
 
     def views(self, count: int, side: int, turned: float = 0.0) -> Tensor:
-        """Crops save time, but a teacher with a fixed input must see whole photographs."""
-        whole = any(teacher.side for teacher in self.teachers)
+        """Crops save time, but a rigid teacher must see whole photographs."""
+        whole = any(teacher.rigid for teacher in self.teachers)
         side = self.photos.size if whole else min(side, self.photos.size)
         return self.photos.views(max(count, len(self.teachers)), side, turned)
 
@@ -56,6 +59,16 @@ def look(scenes: Tensor, policy: BatchPolicy) -> list[Canvases]:
 
     allowance = (budgets(count) * side**2).floor()
     return episodes(scenes, Cameras(allowance, noise, shaken.float()), guide)
+
+
+def asked(moments: Sequence[Canvases]) -> Canvases:
+    """What the policy is shown: every first moment, then every second or at times third."""
+    first, second, third, _ = moments
+    late = uniform(0, 1, len(first.depth), 1, 1, 1) < LATE
+    return Canvases(
+        torch.cat((first.at(2), torch.where(late, third.at(2), second.at(2)))),
+        torch.cat((first.depth, torch.where(late, third.depth, second.depth))),
+    )
 
 
 def _fovea(count: int, side: int) -> list[Tensor]:

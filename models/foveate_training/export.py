@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from foveate import files
 from foveate.errors import ModelError
 from foveate.observer import runtime
-from foveate.observer.models import FORMAT, FORMAT_KEY, ROLE_KEY
+from foveate.observer.models import FORMAT, FORMAT_KEY, POLICY, RECONSTRUCTOR, ROLE_KEY
 from foveate_training.integers import feeds, quantise
 from foveate_training.layers import PATCH
 from foveate_training.networks import CHANGE_SCALE, Network, PolicyNet, ReconstructorNet, unread
@@ -20,8 +20,9 @@ from foveate_training.simulation import Canvases
 from foveate_training.tracing import traced
 
 CHECKED = 4
-GREY_TOLERANCE = 2.0
-"""For the mean error, in grey levels. Eight-bit arithmetic moves a picture by about one."""
+TOLERANCES = {POLICY: (0.01, 0.25), RECONSTRUCTOR: (0.51, 2.0)}
+"""The largest error in floats, and the mean error in 8 bits. Eight-bit arithmetic moves a worth by
+about 0.05, where worths spread by 0.9, and a picture by about one grey level."""
 
 
 class _Picture(nn.Module):
@@ -56,7 +57,7 @@ class _Picture(nn.Module):
 def export(network: Network, folder: Path, examples: Canvases) -> Path:
     """Write ROLE.onnx, with the weights rounded as they are stored for fine-tuning.
 
-    `examples` are the ends of typical episodes. They set the reconstructor's 8-bit ranges.
+    `examples` are canvases such as the network is shown. They set its 8-bit ranges.
     """
     rounded = type(network)().eval()
     rounded.load_state_dict({name: value.half() for name, value in network.state_dict().items()})
@@ -70,9 +71,8 @@ def export(network: Network, folder: Path, examples: Canvases) -> Path:
     with files.replacing(path := folder / f"{network.role}.onnx") as draft:
         onnx.save(model, draft)
         check(rounded, draft, examples)
-        if isinstance(rounded, ReconstructorNet):
-            quantise(draft, examples)
-            check(rounded, draft, examples)
+        quantise(draft, examples)
+        check(rounded, draft, examples)
     return path
 
 
@@ -87,18 +87,16 @@ def _trace(graph: nn.Module, inputs: tuple[Tensor, Tensor], outputs: list[str]) 
 def check(network: Network, path: Path, examples: Canvases) -> None:
     """Compare the file with the network as it was trained, on the first few examples."""
     means, depth = (each[:CHECKED].cpu() for each in examples)
-    means = F.avg_pool2d(means, network.bin)
     if isinstance(network, PolicyNet):
-        expected, tolerance = network(means, depth), 0.01
+        expected = network(means, depth)
     else:
         expected = [network(means, depth).clamp(0, 255).permute(0, 2, 3, 1)]
-        tolerance = 0.51
     runs = (runtime.session(path).run(None, feed) for feed in feeds(Canvases(means, depth)))
     found = map(np.concatenate, zip(*runs, strict=True))
     errors = [np.abs(a - b.numpy()) for a, b in zip(found, expected, strict=True)]
-    error = np.max([each.max() for each in errors])
-    if any(node.op_type == "QuantizeLinear" for node in onnx.load(path).graph.node):
-        error, tolerance = errors[0].mean(), GREY_TOLERANCE
+    quantised = any(node.op_type == "QuantizeLinear" for node in onnx.load(path).graph.node)
+    error = np.max([each.mean() if quantised else each.max() for each in errors])
+    tolerance = TOLERANCES[network.role][quantised]
     if not error <= tolerance:
         raise ModelError(
             f"the exported network differs from torch by {error:.3g}, past {tolerance}"

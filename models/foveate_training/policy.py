@@ -11,8 +11,8 @@ from torch import Tensor
 
 from foveate.camera.patterns import BLOCKS, CELL
 from foveate.observer.canvas import DIAGONAL
-from foveate_training.classroom import Classroom, look
-from foveate_training.hardware import DEVICE, ON_GPU, fast, uniform
+from foveate_training.classroom import Classroom, asked, look
+from foveate_training.hardware import DEVICE, ON_GPU, fast
 from foveate_training.networks import PolicyNet, ReconstructorNet
 from foveate_training.optimiser import Optimiser
 
@@ -37,10 +37,7 @@ class PolicyLesson:
 
     def loss(self) -> Tensor:
         scenes = self._room.views(BATCH, SIDE)
-        first, second, third, _ = look(scenes, self.network)
-        late = uniform(0, 1, len(scenes), 1, 1, 1) < 0.2
-        canvas = torch.cat((first.at(2), torch.where(late, third.at(2), second.at(2))))
-        depth = torch.cat((first.depth, torch.where(late, third.depth, second.depth)))
+        canvas, depth = asked(look(scenes, self.network))
         with fast():
             guesses = self.network(canvas, depth)
             with torch.no_grad():

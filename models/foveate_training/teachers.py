@@ -12,9 +12,12 @@ TEMPERATURE = 2.0
 
 
 class Teacher:
-    """A timm model that takes N×3×H×W grey levels. `side` is None where it takes any size."""
+    """A timm model that takes N×3×H×W grey levels. `side` is None where it takes any size.
 
-    def __init__(self, name: str) -> None:
+    A transformer is refitted to pictures of side `crop`. One that cannot be is `rigid`.
+    """
+
+    def __init__(self, name: str, crop: int) -> None:
         model = None if name.lower().endswith(".onnx") else pretrained(name)
         if model is None or not hasattr(model, "forward_intermediates"):
             raise ModelError(
@@ -24,6 +27,10 @@ class Teacher:
         self._stages = [len(model.feature_info) * n // 5 for n in range(1, 5)]
         config = model.pretrained_cfg
         self.side: int | None = config["input_size"][-1] if config.get("fixed_input_size") else None
+        self.rigid = bool(self.side) and not hasattr(model, "set_input_size")
+        if self.side and not self.rigid:
+            model.set_input_size(img_size=(crop, crop))
+            self.side = crop
         self._model = model.to(DEVICE, PRECISION, memory_format=torch.channels_last).requires_grad_(
             False
         )

@@ -15,7 +15,7 @@ from foveate.evaluation.report import BASELINE, summarise
 from foveate.evaluation.sweep import gather
 from foveate.evaluation.trials import FrontEnd, Rig
 from foveate_training.cards import Run, Scores, write_card
-from foveate_training.classroom import Classroom, look
+from foveate_training.classroom import Classroom, asked, look
 from foveate_training.export import export
 from foveate_training.hardware import PRECISION, fused, place
 from foveate_training.networks import Network, PolicyNet, ReconstructorNet
@@ -24,7 +24,6 @@ from foveate_training.policy import PolicyLesson
 from foveate_training.recipe import Recipe
 from foveate_training.reconstructor import ReconstructorLesson
 from foveate_training.stage import Lesson, run_stage
-from foveate_training.teachers import Teacher
 from foveate_training.weights import load_weights, save_weights
 
 EXAMPLES = 64
@@ -47,7 +46,7 @@ def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> 
     }
     _check_free(output, recipe)
     photos = Photos(recipe.photos, recipe.size, recipe.limit, skip)
-    room = Classroom(photos, [Teacher(name) for name in recipe.teacher])
+    room = Classroom(photos, recipe.teacher)
     files.write((checkpoints := output / "checkpoints") / "command.txt", _marker(recipe))
 
     def stage(name: str, lesson: Lesson, minutes: float) -> int:
@@ -62,9 +61,9 @@ def train(recipe: Recipe, output: Path, skip: Callable[[str], None] = print) -> 
     picture_steps = picture_stage("warm-up", early)
     policy_steps = stage("policy", PolicyLesson(policy, room, reconstructor), recipe.policy_minutes)
     picture_steps += picture_stage("reconstructor", recipe.minutes - early)
-    examples = look(photos.views(EXAMPLES, photos.size), policy)[-1]
-    for network in networks:
-        export(network, output, examples)
+    moments = look(photos.views(EXAMPLES, photos.size), policy)
+    export(policy, output, asked(moments))
+    export(reconstructor, output, moments[-1])
 
     scores = _score(photos, recipe, start, output)
     for network, steps in zip(networks, (policy_steps, picture_steps), strict=True):

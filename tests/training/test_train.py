@@ -14,10 +14,11 @@ from foveate import reconstruct
 from foveate.errors import ModelError
 from foveate.images import read_scene
 from foveate_training import export
-from foveate_training.classroom import look
+from foveate_training.classroom import CROP, Classroom, asked, look
 from foveate_training.hardware import place
 from foveate_training.networks import PolicyNet, ReconstructorNet
 from foveate_training.photos import Photos
+from foveate_training.reconstructor import channel_spreads
 from foveate_training.weights import load_weights
 from tests.programs import FOVEATE, foveate, running_server
 
@@ -69,6 +70,22 @@ def test_training_from_scratch_learns(photos, tmp_path):
     assert losses[-1] < losses[0]
 
 
+def test_a_transformer_teaches_on_crops_and_no_channel_of_it_drowns_the_rest(photos):
+    torch.manual_seed(0)
+    room = Classroom(Photos(photos, 224, 4, print), ["vit_tiny_patch16_224.augreg_in21k_ft_in1k"])
+    (teacher,), crops = room.teachers, room.views(8, CROP)
+    stages = teacher.features(crops)
+    assert [stage.shape[2:] for stage in stages] == 4 * [(CROP // 16, CROP // 16)]
+
+    spreads = channel_spreads(teacher, crops)
+
+    raw = torch.stack([stage.float().var((0, 2, 3)) for stage in stages])
+    even = raw / torch.stack(spreads).view_as(raw) ** 2
+    assert (raw.amax(1) / raw.mean(1)).max() > 10
+    torch.testing.assert_close(even.mean(1), torch.ones(4))
+    assert even.max() < 1.1
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -88,7 +105,8 @@ def test_the_shipped_onnx_files_equal_the_shipped_weights_and_no_others(kind, ph
     network, path = kind(), foveate_weights.FOLDER / f"{kind.role}.onnx"
     load_weights(network, foveate_weights.FOLDER)
     torch.manual_seed(0)
-    examples = look(Photos(photos, 160, 4, print).views(4, 160), place(PolicyNet()))[-1]
+    moments = look(Photos(photos, 160, 4, print).views(4, 160), place(PolicyNet()))
+    examples = asked(moments) if kind is PolicyNet else moments[-1]
     export.check(network, path, examples)
 
     with torch.no_grad():
