@@ -65,7 +65,7 @@ def even_bins(side: int) -> Callable[[Tensor, Tensor], Canvases]:
 
 
 def main(photos: Path, output: Path, minutes: float, start: Path = foveate_weights.FOLDER) -> None:
-    """Repeat the shipped reconstructor's last run on bins. --start is where that run started."""
+    """Train on bins with the shipped reconstructor's last teachers, going on from --start."""
     load_weights(network := ReconstructorNet(), start)
     teachers = load_weights(ReconstructorNet(), foveate_weights.FOLDER)[-1].teachers
     room, camera = Classroom(Photos(photos, 224, 20_000, print), teachers), even_bins(CROP)
