@@ -1,4 +1,4 @@
-"""Turning the body of a network into 8-bit arithmetic, which is about three times as fast."""
+"""Turning the body of a network into 8-bit arithmetic, which is up to three times as fast."""
 
 import logging
 from collections.abc import Iterator
