@@ -15,5 +15,5 @@ def install(app: FastAPI) -> None:
     async def page() -> FileResponse:
         return FileResponse(FILES / "index.html", headers={"Content-Security-Policy": _POLICY})
 
-    # In a checkout, foveate.js and readouts.js are links to those in clients/js.
+    # In a checkout, the JavaScript client's files are links to those in clients/js.
     app.mount("/playground", StaticFiles(directory=FILES, follow_symlink=True))

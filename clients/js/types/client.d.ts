@@ -1,0 +1,42 @@
+/** @import { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js" */
+export class Client {
+    /**
+     * @param {string | URL} url
+     * @param {{ apiKey?: string, timeout?: number, retries?: number }} [options]
+     *   `timeout` is the seconds to wait for any answer. A busy server gets `retries` more tries.
+     */
+    constructor(url: string | URL, { apiKey, timeout, retries }?: {
+        apiKey?: string;
+        timeout?: number;
+        retries?: number;
+    });
+    /**
+     * Read a share of an image's pixels, and get the picture rebuilt from them.
+     * @param {ImageFile} image @param {Options} [options]
+     * @returns {Promise<{ image: Blob, pixelsRead: number }>}
+     */
+    reconstruct(image: ImageFile, { format, ...query }?: Options): Promise<{
+        image: Blob;
+        pixelsRead: number;
+    }>;
+    /**
+     * The server's ledger, with sensor time on the given link.
+     * @param {{ rate?: number, exposure?: number }} [link] @returns {Promise<Bandwidth>}
+     */
+    bandwidth(link?: {
+        rate?: number;
+        exposure?: number;
+    }): Promise<Bandwidth>;
+    /**
+     * A stream of glimpses: of an image that the server holds, or of a camera that stays here.
+     * @param {ImageFile | Camera} source @param {SessionOptions} [options] @returns {Promise<Session>}
+     */
+    session(source: ImageFile | Camera, options?: SessionOptions): Promise<Session>;
+    #private;
+}
+import type { ImageFile } from "./foveate.js";
+import type { Options } from "./foveate.js";
+import type { Bandwidth } from "./foveate.js";
+import type { Camera } from "./foveate.js";
+import type { SessionOptions } from "./foveate.js";
+import { Session } from "./session.js";

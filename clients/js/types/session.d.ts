@@ -1,0 +1,57 @@
+/**
+ * @import { ClientError } from "./errors.js"
+ * @import { Bytes, Camera, Fovea, Glimpse, ImageFile, Picture, SessionOptions, Sighting, Usage }
+ *   from "./foveate.js"
+ */
+/** One stream. Await each call before the next; only `close` may interrupt. */
+export class Session {
+    /**
+     * `Client.session` calls this.
+     * @param {WebSocket} socket @param {number} timeout
+     * @param {ImageFile | Camera} source @param {SessionOptions} options
+     */
+    static open(socket: WebSocket, timeout: number, source: ImageFile | Camera, options: SessionOptions): Promise<Session>;
+    /** @private @param {WebSocket} socket @param {number} timeout */
+    private constructor();
+    height: number;
+    width: number;
+    frame: number;
+    /** The pixels that one frame's budget buys. */
+    allowance: number;
+    /** @type {Usage | undefined} The session's ledger, once it has closed. */
+    summary: Usage | undefined;
+    /**
+     * One glimpse, at `fovea` or where the policy chooses. Null once its budget is spent.
+     * @param {Fovea} [fovea] @returns {Promise<Glimpse | null>}
+     */
+    look(fovea?: Fovea): Promise<Glimpse | null>;
+    /** @param {"reconstruction" | "glimpse"} [view] @returns {Promise<Blob>} */
+    picture(view?: "reconstruction" | "glimpse"): Promise<Blob>;
+    /**
+     * Let the policy spend what is left of this frame's budget. Leaving the loop stops it.
+     * @param {"each" | "last" | "none"} [pictures] After which glimpses a picture comes.
+     * @returns {AsyncGenerator<Glimpse | Picture, void, void>}
+     */
+    run(pictures?: "each" | "last" | "none"): AsyncGenerator<Glimpse | Picture, void, void>;
+    /**
+     * Read this frame, and give the tracks in it. The session must be opened with `track`.
+     * @returns {Promise<Sighting[]>}
+     */
+    track(): Promise<Sighting[]>;
+    /**
+     * Begin the next frame: this image, or whatever the caller's own camera now sees.
+     * @param {ImageFile} [image]
+     */
+    advance(image?: ImageFile): Promise<void>;
+    /** End the session, and take its summary if the connection still allows. */
+    close(): Promise<Usage | undefined>;
+    #private;
+}
+import type { Usage } from "./foveate.js";
+import type { Fovea } from "./foveate.js";
+import type { Glimpse } from "./foveate.js";
+import type { Picture } from "./foveate.js";
+import type { Sighting } from "./foveate.js";
+import type { ImageFile } from "./foveate.js";
+import type { Camera } from "./foveate.js";
+import type { SessionOptions } from "./foveate.js";
