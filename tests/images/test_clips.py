@@ -66,7 +66,7 @@ def test_a_frame_that_the_encoder_refuses_is_an_error_that_leaves_no_file(tmp_pa
 def encoded(path, pixels, codec="png", kind="rgb24", prepare=lambda stream: None):
     with av.open(path, "w") as video:
         stream = video.add_stream(codec, 10, height=len(pixels), width=pixels.shape[1])
-        stream.pix_fmt = kind
+        stream.cctx.pix_fmt = kind
         prepare(stream)
         video.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, kind)) + stream.encode())
     return path
@@ -88,6 +88,28 @@ def test_a_video_is_turned_and_mirrored_as_a_player_shows_it(tmp_path, turns, mi
     )
 
 
+def test_a_video_whose_title_is_not_utf8_is_read(tmp_path):
+    def prepare(stream):
+        stream.container.metadata["title"] = "cafe"
+
+    path = encoded(tmp_path / "a.mov", PHOTO, prepare=prepare)
+    before, title, after = path.read_bytes().partition(b"cafe")
+    path.write_bytes(before + "café".encode("latin-1") + after)
+    assert title
+    np.testing.assert_array_equal(scenes(path), [PHOTO])
+
+
+def test_a_copy_keeps_the_rate_and_the_shape_of_the_pixels(tmp_path):
+    def prepare(stream):
+        stream.cctx.sample_aspect_ratio = Fraction(4, 3)
+
+    source = encoded(tmp_path / "a.mov", PHOTO, prepare=prepare)
+    with open_clip(source) as clip, write_clip(tmp_path / "b.mp4", clip) as append:
+        append(next(clip.frames))
+    with open_clip(tmp_path / "b.mp4") as copy:
+        assert (copy.rate, copy.aspect) == (10, Fraction(4, 3))
+
+
 def test_a_videos_hidden_colours_never_show(tmp_path):
     clear = np.dstack((PHOTO, np.zeros(PHOTO.shape[:2], np.uint8)))
     assert np.min(scenes(encoded(tmp_path / "a.mov", clear, kind="rgba"))) == 255
@@ -97,7 +119,7 @@ def test_a_video_in_bt709_keeps_its_colours(tmp_path):
     green = np.full((3, 16, 16), [[[173]], [[42]], [[26]]], np.uint8)  # as BT.709 tabulates it
     with av.open(path := tmp_path / "a.mp4", "w") as video:
         stream = video.add_stream("libx264", 10, height=16, width=16, pix_fmt="yuv444p")
-        stream.codec_context.colorspace = 1
+        stream.cctx.colorspace = 1
         video.mux(stream.encode(av.VideoFrame.from_ndarray(green, "yuv444p")) + stream.encode())
     np.testing.assert_allclose(scenes(path)[0][8, 8], (0, 255, 0), atol=2)
 

@@ -40,9 +40,9 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
     def append(picture: Picture) -> None:
         nonlocal written, last_tick
         if not written:
-            stream.height, stream.width, _ = picture.shape
-            odd = stream.height % 2 or stream.width % 2  # halved chroma needs even sides
-            stream.pix_fmt = "yuv444p" if odd else "yuv420p"
+            codec.height, codec.width, _ = picture.shape
+            odd = codec.height % 2 or codec.width % 2  # halved chroma needs even sides
+            codec.pix_fmt = "yuv444p" if odd else "yuv420p"
         seconds = timing.seconds if isinstance(timing, Clip) else written / rate
         frame = av.VideoFrame.from_ndarray(picture, "rgb24")
         frame.pts = last_tick = max(round(seconds / tick), last_tick + 1)
@@ -53,10 +53,10 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
         with files.replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
             quick = {"crf": "16", "preset": "ultrafast"}
             stream = container.add_stream("libx264", rate, quick)
-            stream.codec_context.time_base = tick
-            stream.codec_context.colorspace = _BT601
+            codec = stream.cctx
+            codec.time_base, codec.colorspace = tick, _BT601
             if isinstance(timing, Clip):
-                stream.codec_context.sample_aspect_ratio = timing.aspect
+                codec.sample_aspect_ratio = timing.aspect
             yield append
             container.mux(stream.encode())
     except av.FFmpegError as error:

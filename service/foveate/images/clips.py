@@ -146,29 +146,29 @@ def _open_video(path: Path) -> Iterator[Clip]:
             raise ImageError(f"{cut}: it ends at {end:.1f} s of {stated:.1f} s")
 
     try:
-        only_files = {"protocol_whitelist": "file"}
-        container = av.open(f"file:{path}", options=only_files, metadata_errors="replace")
+        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
     except (av.FFmpegError, OSError) as error:
         raise ImageError(f"cannot read {path} as a video: {error.strerror}") from error
     with container:
         if not container.streams.video:
             raise ImageError(f"{path} holds no video")
         stream = container.streams.video[0]
-        if (codec := stream.codec_context) is None:
+        if (codec := stream.cctx) is None:
             raise ImageError(f"the video {path} is in a codec that cannot be read here")
         check_limits(codec.height or 1, codec.width or 1, MAX_PIXELS)
-        rate, start = stream.average_rate or _USUAL_RATE, (container.start_time or 0) / av.time_base
-        yield Clip(timed(), rate, stream.sample_aspect_ratio or Fraction(1))
+        start = (container.start_time or 0) / av.time_base
+        rate, aspect = (
+            Fraction(ratio.numerator, ratio.denominator)
+            for ratio in (stream.average_rate or _USUAL_RATE, stream.sample_aspect_ratio or 1)
+        )
+        yield Clip(timed(), rate, aspect)
 
 
 def _as_shown(frame: "VideoFrame") -> Picture:
     """The frame on white, turned and mirrored as its display matrix says."""
-    from av.sidedata.sidedata import SideDataContainer
-
     clear = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     pixels = frame.to_ndarray(format="rgba" if clear else "rgb24")
-    # frame.side_data would tie the frame into a cycle, which only the collector frees.
-    if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):  # type: ignore[call-arg]
+    if matrix := frame.side_data.get("DISPLAYMATRIX"):
         # The pixel at (x, y) is shown at (a·x + c·y, b·x + d·y).
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
         if abs(b) > abs(a):

@@ -13,16 +13,12 @@ from foveate.images.tensors import from_array, on_white, to_bytes
 if TYPE_CHECKING:
     from PIL import ImageCms
 
-_KEY_SCALES = {"L;2": 85, "L;4": 17}
-
 
 def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
-    """Pillow brings a PNG's pixels to 8 bits, but leaves its transparent colour as stored."""
+    """Pillow brings a PNG's 16-bit colours to 8 bits, but leaves its transparent colour as stored."""
     key = png.info.get("transparency")
     if key is not None and raw_mode == "RGB;16B":
         png.info["transparency"] = tuple(channel >> 8 for channel in key)
-    elif key is not None and raw_mode in _KEY_SCALES:
-        png.info["transparency"] = key * _KEY_SCALES[raw_mode]
 
 
 def to_srgb(image: Image.Image) -> Picture:

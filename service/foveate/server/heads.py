@@ -12,7 +12,7 @@ class BoundedHeads(HttpToolsProtocol):
 
     _kept = 0
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._kept += len(data)
         super().data_received(data)
         if self._kept > MAX_HEAD and not self.transport.is_closing():
