@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
-    """Pillow brings a PNG's 16-bit colours to 8 bits, but leaves its transparent colour as stored."""
+    """Pillow brings a PNG's 16-bit colours to 8 bits, but not its transparent colour."""
     key = png.info.get("transparency")
     if key is not None and raw_mode == "RGB;16B":
         png.info["transparency"] = tuple(channel >> 8 for channel in key)
