@@ -1,6 +1,6 @@
 """The stronger baseline: even bins behind our reconstructor, trained on them as ours is trained.
 
-python -m benchmarks.binned PHOTOS OUTPUT MINUTES --start START
+python -m benchmarks.binned PHOTOS OUTPUT MINUTES TEACHER... --start START
 """
 
 from collections.abc import Callable
@@ -64,10 +64,15 @@ def even_bins(side: int) -> Callable[[Tensor, Tensor], Canvases]:
     return look
 
 
-def main(photos: Path, output: Path, minutes: float, start: Path = foveate_weights.FOLDER) -> None:
-    """Train on bins with the shipped reconstructor's last teachers, going on from --start."""
+def main(
+    photos: Path,
+    output: Path,
+    minutes: float,
+    teachers: list[str],
+    start: Path = foveate_weights.FOLDER,
+) -> None:
+    """Train on bins, going on from the reconstructor in --start."""
     load_weights(network := ReconstructorNet(), start)
-    teachers = load_weights(ReconstructorNet(), foveate_weights.FOLDER)[-1].teachers
     room, camera = Classroom(Photos(photos, 224, 20_000, print), teachers), even_bins(CROP)
 
     def look(scenes: Tensor) -> Canvases:
