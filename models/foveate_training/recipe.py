@@ -15,7 +15,11 @@ class Recipe:
     photos: Path
     minutes: float = 8.0
     policy_minutes: float = 2.0
-    teacher: tuple[str, ...] = ("resnet18.tv_in1k",)
+    teacher: tuple[str, ...] = (
+        "resnet18.tv_in1k",
+        "resnet18.a1_in1k",
+        "mobilenetv3_large_100.ra_in1k",
+    )
     start: Path | None = None
     from_scratch: bool = False
     rate: float | None = None
