@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 JS := clients/js
+# uv finds the Python that .python-version names, or downloads it. Any Python can install uv.
+UV := $(or $(shell command -v uv),.uv/bin/uv)
 
 .PHONY: serve test lint browser
 
@@ -26,15 +28,21 @@ browser:
 			apt-get install -qq --yes --no-install-recommends chromium >/dev/null; } \
 		|| echo "Install Chromium to run the playground's tests."
 
-$(BIN)/pip:
-	$(PYTHON) -m venv $(VENV)
+# Outside the clone, since in it pyenv runs no Python but the one that .python-version names.
+.uv/bin/uv:
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.uv"
+	.uv/bin/pip install --quiet uv
 
-$(VENV)/.serve: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+$(VENV)/.python: .python-version | $(UV)
+	$(UV) venv --quiet --clear --seed $(VENV)
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[dev]"
+$(VENV)/.serve: pyproject.toml $(VENV)/.python
+	$(UV) pip install --quiet --python $(VENV) --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml $(VENV)/.python
+	$(UV) pip install --quiet --python $(VENV) --editable ".[dev]"
 	touch $@
 
 $(JS)/node_modules/.package-lock.json: $(JS)/package-lock.json

@@ -18,7 +18,7 @@ services:
     volumes: ["weights:/home/classifier/.cache"]
     cap_drop: [ALL]
     healthcheck:
-      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8001/v2', trust_env=False).raise_for_status()"]
+      test: [CMD, python, -c, "import httpx2; httpx2.get('http://127.0.0.1:8001/v2', trust_env=False).raise_for_status()"]
       interval: 5s
       start_period: 5m # the first start downloads the weights
 

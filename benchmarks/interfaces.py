@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -29,7 +29,7 @@ from foveate_client import Client
 from tests.integrations.networks import save
 from tests.programs import FOVEATE, Server, running_server
 
-Calls: TypeAlias = dict[str, Callable[[], object]]
+type Calls = dict[str, Callable[[], object]]
 
 FRAMES = 3
 MEANS = """means (float[N, 3, 224, 224] x) => (float[N, 3] y) {

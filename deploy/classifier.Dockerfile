@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 WORKDIR /src
 COPY . .
 RUN pip install --no-cache-dir ".[train]" && useradd --create-home --uid 10001 classifier

@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 
 FOVEATE = (sys.executable, "-m", "foveate")
 
@@ -37,7 +37,7 @@ def free_port():
 class Server:
     process: subprocess.Popen
     port: int
-    http: httpx.Client
+    http: httpx2.Client
 
     @property
     def url(self):
@@ -50,7 +50,7 @@ def running_server(*flags, command=FOVEATE, **variables):
     port = free_port()
     arguments = [*command, "serve", "--port", str(port), *map(str, flags)]
     with (
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
         subprocess.Popen(arguments, env={**os.environ, **variables}) as process,
     ):
         try:
@@ -65,6 +65,6 @@ def _await_health(http, process):
     while process.poll() is None and time.monotonic() < deadline:
         try:
             return http.get("/healthz").raise_for_status()
-        except httpx.TransportError:
+        except httpx2.TransportError:
             time.sleep(0.02)
     raise RuntimeError("the server did not start")

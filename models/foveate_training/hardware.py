@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
-
-N = TypeVar("N", bound=torch.nn.Module)
-P = ParamSpec("P")
-T = TypeVar("T")
 
 ON_GPU = torch.cuda.is_available()
 if ON_GPU:
@@ -29,7 +25,7 @@ def fast() -> AbstractContextManager[Any]:
     return torch.autocast(DEVICE.type, torch.bfloat16, enabled=_NATIVE, cache_enabled=False)
 
 
-def place(network: N) -> N:
+def place[N: torch.nn.Module](network: N) -> N:
     """On the device and channels-last, as the optimiser needs."""
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network
@@ -39,7 +35,7 @@ def uniform(low: float, high: float, *shape: int) -> Tensor:
     return low + (high - low) * torch.rand(shape, device=DEVICE)
 
 
-def fused(function: Callable[P, T]) -> Callable[P, T]:
+def fused[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """On a GPU, compiled to fewer kernels. On a CPU that would need a C++ compiler."""
     return torch.compile(function, dynamic=False) if ON_GPU else function
 

@@ -5,7 +5,7 @@ block's quarters are laid out as N×C×rows×2×columns×2.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -18,7 +18,7 @@ from foveate.observer.details import MOST_NOISE
 from foveate.observer.foveated import ASKS, FIRST_LOOKS
 from foveate_training.hardware import DEVICE, fused
 
-BatchPolicy: TypeAlias = Callable[[Tensor, Tensor], Sequence[Tensor]]
+type BatchPolicy = Callable[[Tensor, Tensor], Sequence[Tensor]]
 """From canvases at bin 2 and their depth, the worth of every detail, as `PolicyNet` gives it."""
 
 _ACROSS = torch.tensor([1.0, -1.0], device=DEVICE)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
 
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
@@ -15,8 +14,6 @@ from foveate.errors import ModelError
 from foveate.observer.models import FORMAT, FORMAT_KEY
 from foveate_training.cards import Run
 from foveate_training.networks import Network
-
-N = TypeVar("N", bound=nn.Module)
 
 
 def write_weights(
@@ -31,7 +28,9 @@ def write_weights(
     files.write(path, safetensors.torch.save(weights, metadata))
 
 
-def read_weights(path: Path, build: Callable[[Mapping[str, str]], N]) -> tuple[N, list[Run]]:
+def read_weights[N: nn.Module](
+    path: Path, build: Callable[[Mapping[str, str]], N]
+) -> tuple[N, list[Run]]:
     """Fill the network that `build` gives for the file's marks."""
     try:
         with safe_open(path, "pt") as file:

@@ -41,7 +41,7 @@ class Classification(Result):
 
 def classify(
     image: ImageSource,
-    classifier: "ClassifierSource",
+    classifier: ClassifierSource,
     budget: float | None = None,
     preset: PresetSource = "default",
     seed: int = 0,
@@ -73,7 +73,7 @@ def classify(
     return Classification(inquiry.result.image, inquiry.result.glimpses, labels)
 
 
-def top_labels(classifier: "Classifier", picture: Picture, top: int) -> tuple[Label, ...]:
+def top_labels(classifier: Classifier, picture: Picture, top: int) -> tuple[Label, ...]:
     try:
         indices, chances = classifier.chances(picture)
     except ClassifierError:

@@ -37,7 +37,7 @@ class Totals:
     scene_pixels: int = 0
 
     @classmethod
-    def of(cls, glimpses: Iterable[Glimpse]) -> "Totals":
+    def of(cls, glimpses: Iterable[Glimpse]) -> Totals:
         """The totals of one camera's glimpses, in the order they were taken."""
         ledger = Ledger()
         for glimpse in glimpses:
@@ -53,7 +53,7 @@ class Totals:
     def share(self) -> float:
         return self.pixels_read / (self.scene_pixels or 1)
 
-    def __add__(self, other: Self) -> "Totals":
+    def __add__(self, other: Self) -> Totals:
         return Totals(
             self.frames + other.frames,
             self.glimpses + other.glimpses,

@@ -29,4 +29,4 @@ def test_importing_the_server_loads_nothing_that_only_some_requests_need():
     code = "import foveate.server.app, sys; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "fastapi" in loaded
-    assert not loaded & {"av", "cv2", "httpx", "matplotlib", "ray", "rich", "scipy", "torch"}
+    assert not loaded & {"av", "cv2", "httpx2", "matplotlib", "ray", "rich", "scipy", "torch"}

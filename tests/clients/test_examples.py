@@ -55,5 +55,5 @@ def test_the_javascript_example_runs_on_the_package(examples):
     (example,) = examples("clients.md", "js")
     given = 'const file = (await import("node:fs")).readFileSync("photo.jpg");'
     Path("example.mjs").write_text(given + example)
-    command = [program("node"), "--experimental-websocket", "example.mjs"]
+    command = [program("node"), "example.mjs"]
     assert "uniformFrameRate" in subprocess.check_output(command, text=True, timeout=60)

@@ -37,7 +37,7 @@ def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
     }
     script = Path(__file__).with_name("js.test.mjs")
     done = subprocess.run(
-        [program("node"), "--experimental-websocket", "--test", "--test-force-exit", script],
+        [program("node"), "--test", "--test-force-exit", script],
         env={**os.environ, "GIVEN": json.dumps(given)},
         capture_output=True,
         text=True,

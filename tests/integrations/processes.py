@@ -4,7 +4,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import pytest
 
 
@@ -21,7 +21,7 @@ def answer(http, url, process, condition=bool):
     """The JSON at the URL, once the process serves it and it meets the condition."""
     deadline = time.monotonic() + 300
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.HTTPError):
+        with suppress(httpx2.HTTPError):
             if condition(document := http.get(url).raise_for_status().json()):
                 return document
         time.sleep(0.3)

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from string import Template
 
-import httpx
+import httpx2
 import pytest
 import skimage.data
 
@@ -93,7 +93,7 @@ def test_the_three_programs_work_together(services, image, tmp_path):
         running(json.loads(steps["ENTRYPOINT"]) + json.loads(steps["CMD"]), variables) as service,
         running([*classifier, "--port", str(theirs)]) as downstream,
         running([prometheus, *scraping, f"--web.listen-address=127.0.0.1:{scraper}"]) as monitor,
-        httpx.Client(base_url=f"http://127.0.0.1:{ours}", trust_env=False, timeout=60) as http,
+        httpx2.Client(base_url=f"http://127.0.0.1:{ours}", trust_env=False, timeout=60) as http,
     ):
         answer(http, f"http://127.0.0.1:{theirs}/v2", downstream)
         answer(http, "/healthz", service)

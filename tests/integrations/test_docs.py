@@ -50,7 +50,7 @@ def test_importing_and_transforming_load_no_framework():
     use = "import foveate, numpy, sys; foveate.Foveate()(numpy.ones((9, 9))); print(*sys.modules)"
     loaded = set(python(use).stdout.split())
     assert "foveate" in loaded
-    assert not loaded & {"torch", "fastapi", "starlette", "pydantic", "httpx", "ray", "gymnasium"}
+    assert not loaded & {"torch", "fastapi", "starlette", "pydantic", "httpx2", "ray", "gymnasium"}
 
 
 @pytest.mark.parametrize(

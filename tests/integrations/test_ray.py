@@ -2,7 +2,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -65,7 +65,7 @@ def test_replicas_serve_the_one_loop_and_keep_one_ledger(cluster, photo, png):
     line = [*FOVEATE, "serve", "--ray", cluster, "--replicas", "2", "--port", str(port)]
     with (
         running(line, os.environ | LOOPBACK) as process,
-        httpx.Client(base_url=url, timeout=60, trust_env=False) as http,
+        httpx2.Client(base_url=url, timeout=60, trust_env=False) as http,
     ):
         answer(http, "/healthz", process)
 

@@ -1,5 +1,9 @@
+/** The service's address, its REST calls, and trying again when it is busy. */
+import { Session } from "./session.js";
+import type { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js";
 /** @import { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js" */
-export class Client {
+export declare class Client {
+    #private;
     /**
      * @param {string | URL} url
      * @param {{ apiKey?: string, timeout?: number, retries?: number }} [options]
@@ -32,11 +36,4 @@ export class Client {
      * @param {ImageFile | Camera} source @param {SessionOptions} [options] @returns {Promise<Session>}
      */
     session(source: ImageFile | Camera, options?: SessionOptions): Promise<Session>;
-    #private;
 }
-import type { ImageFile } from "./foveate.js";
-import type { Options } from "./foveate.js";
-import type { Bandwidth } from "./foveate.js";
-import type { Camera } from "./foveate.js";
-import type { SessionOptions } from "./foveate.js";
-import { Session } from "./session.js";

@@ -1,4 +1,6 @@
+/** A client of the foveate service, for browsers and Node. It has no dependencies. */
 export { Client } from "./client.js";
+export { ClientError, ServiceError, TimedOutError, UnreachableError } from "./errors.js";
 export { rectangles } from "./readouts.js";
 export { Session } from "./session.js";
 export type Bytes = import("./readouts.js").Bytes;
@@ -23,9 +25,6 @@ export type SessionOptions = Options & {
     rate?: number;
     exposure?: number;
 };
-/**
- * `read` answers a readout with its samples: red, green and blue for each of its `rectangles`.
- */
 export type Camera = {
     height: number;
     width: number;
@@ -86,4 +85,25 @@ export type Bandwidth = {
     recent: Rates[];
     openStreams: number;
 };
-export { ClientError, ServiceError, TimedOutError, UnreachableError } from "./errors.js";
+/**
+ * @typedef {import("./readouts.js").Bytes} Bytes
+ * @typedef {Blob | ArrayBuffer | Bytes} ImageFile
+ * @typedef {"png" | "jpeg" | "webp" | "npy"} Format
+ * @typedef {{ x: number, y: number, radius?: number }} Fovea
+ * @typedef {import("./readouts.js").Rectangle} Rectangle
+ * @typedef {{ budget?: number, preset?: string, seed?: number, size?: number, format?: Format }} Options
+ * @typedef {Options & { video?: boolean, track?: boolean, rate?: number, exposure?: number }} SessionOptions
+ * @typedef {{ height: number, width: number, read(readout: Bytes): Bytes | Promise<Bytes> }} Camera
+ *   `read` answers a readout with its samples: red, green and blue for each of its `rectangles`.
+ * @typedef {{ type: "glimpse", frame: number, sensor: string, pixelsRead: number, share: number,
+ *   sensorSeconds: number, readout: Bytes, samples: Bytes }} Glimpse
+ * @typedef {{ type: "picture", frame: number, image: Blob }} Picture
+ * @typedef {{ id: number, left: number, top: number, width: number, height: number }} Sighting
+ * @typedef {{ frames: number, glimpses: number, samples: number, pixelsRead: number, bytes: number,
+ *   scenePixels: number, share: number, wall: { seconds: number, pixelsPerSecond: number },
+ *   sensor: { rate: number, exposure: number, seconds: number, pixelsPerSecond: number,
+ *   frameRate: number, uniformFrameRate: number } }} Usage
+ * @typedef {{ seconds: number, pixelsPerSecond: number, bytesPerSecond: number,
+ *   glimpsesPerSecond: number, framesPerSecond: number }} Rates
+ * @typedef {{ total: Usage, recent: Rates[], openStreams: number }} Bandwidth
+ */

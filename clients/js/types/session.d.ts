@@ -1,18 +1,13 @@
+/** A stream of glimpses over a WebSocket. */
+import type { Camera, Fovea, Glimpse, ImageFile, Picture, SessionOptions, Sighting, Usage } from "./foveate.js";
 /**
  * @import { ClientError } from "./errors.js"
  * @import { Bytes, Camera, Fovea, Glimpse, ImageFile, Picture, SessionOptions, Sighting, Usage }
  *   from "./foveate.js"
  */
 /** One stream. Await each call before the next; only `close` may interrupt. */
-export class Session {
-    /**
-     * `Client.session` calls this.
-     * @param {WebSocket} socket @param {number} timeout
-     * @param {ImageFile | Camera} source @param {SessionOptions} options
-     */
-    static open(socket: WebSocket, timeout: number, source: ImageFile | Camera, options: SessionOptions): Promise<Session>;
-    /** @private @param {WebSocket} socket @param {number} timeout */
-    private constructor();
+export declare class Session {
+    #private;
     height: number;
     width: number;
     frame: number;
@@ -20,6 +15,14 @@ export class Session {
     allowance: number;
     /** @type {Usage | undefined} The session's ledger, once it has closed. */
     summary: Usage | undefined;
+    /** @private @param {WebSocket} socket @param {number} timeout */
+    private constructor();
+    /**
+     * `Client.session` calls this.
+     * @param {WebSocket} socket @param {number} timeout
+     * @param {ImageFile | Camera} source @param {SessionOptions} options
+     */
+    static open(socket: WebSocket, timeout: number, source: ImageFile | Camera, options: SessionOptions): Promise<Session>;
     /**
      * One glimpse, at `fovea` or where the policy chooses. Null once its budget is spent.
      * @param {Fovea} [fovea] @returns {Promise<Glimpse | null>}
@@ -45,13 +48,4 @@ export class Session {
     advance(image?: ImageFile): Promise<void>;
     /** End the session, and take its summary if the connection still allows. */
     close(): Promise<Usage | undefined>;
-    #private;
 }
-import type { Usage } from "./foveate.js";
-import type { Fovea } from "./foveate.js";
-import type { Glimpse } from "./foveate.js";
-import type { Picture } from "./foveate.js";
-import type { Sighting } from "./foveate.js";
-import type { ImageFile } from "./foveate.js";
-import type { Camera } from "./foveate.js";
-import type { SessionOptions } from "./foveate.js";

@@ -1,10 +1,10 @@
+/** The service's messages, as they travel. */
+import type { Bytes, Format } from "./foveate.js";
 /** @param {object} request @param {Bytes} [payload] */
-export function encode(request: object, payload?: Bytes): string | Uint8Array<ArrayBuffer>;
+export declare function encode(request: object, payload?: Bytes): string | Uint8Array<ArrayBuffer>;
 /** @param {string | ArrayBuffer} frame */
-export function decode(frame: string | ArrayBuffer): any;
+export declare function decode(frame: string | ArrayBuffer): any;
 /** The server's JSON, with its names in camel case. @param {string} json */
-export function parse(json: string): any;
+export declare function parse(json: string): any;
 /** @param {Format} format */
-export function mediaType(format: Format): string;
-import type { Bytes } from "./foveate.js";
-import type { Format } from "./foveate.js";
+export declare function mediaType(format: Format): string;

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import wraps
 from itertools import count
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
-import httpx
+import httpx2
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
@@ -22,15 +22,12 @@ from foveate_client.conversation import Conversation, Exchange, SessionState
 from foveate_client.endpoint import Endpoint
 from foveate_client.errors import BusyError, ClientError
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def _sent(
+def _sent[**P, T](
     build: Callable[Concatenate[Calls, P], Call[T]],
-) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
     @wraps(build)
-    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = await asyncio.to_thread(build, self._calls, *args, **kwargs)
 
         async def attempt() -> T:
@@ -43,23 +40,23 @@ def _sent(
     return method
 
 
-def _opened(
+def _opened[**P](
     begin: Callable[Concatenate[Calls, P], Conversation],
-) -> Callable[Concatenate["AsyncClient", P], AbstractAsyncContextManager["AsyncSession"]]:
+) -> Callable[Concatenate[AsyncClient, P], AbstractAsyncContextManager[AsyncSession]]:
     @wraps(begin)
     def method(
-        self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs
-    ) -> AbstractAsyncContextManager["AsyncSession"]:
+        self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs
+    ) -> AbstractAsyncContextManager[AsyncSession]:
         return self._open(begin(self._calls, *args, **kwargs))
 
     return method
 
 
-def _driven(
+def _driven[**P, T](
     exchange: Callable[Concatenate[Conversation, P], Exchange[T]],
-) -> Callable[Concatenate["AsyncSession", P], Coroutine[Any, Any, T]]:
+) -> Callable[Concatenate[AsyncSession, P], Coroutine[Any, Any, T]]:
     @wraps(exchange)
-    async def method(self: "AsyncSession", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def method(self: AsyncSession, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._drive(exchange(self._talk, *args, **kwargs))
 
     return method
@@ -72,7 +69,7 @@ class AsyncClient:
         self, url: str, api_key: str | None = None, timeout: float = 60, retries: int = 3
     ) -> None:
         self._endpoint = Endpoint(url, api_key, timeout, retries)
-        self._http = httpx.AsyncClient(
+        self._http = httpx2.AsyncClient(
             base_url=url, headers=self._endpoint.headers, timeout=timeout
         )
         self._calls = Calls(self._http)
@@ -100,7 +97,7 @@ class AsyncClient:
             return await session.run()
 
     @asynccontextmanager
-    async def _open(self, talk: Conversation) -> AsyncIterator["AsyncSession"]:
+    async def _open(self, talk: Conversation) -> AsyncIterator[AsyncSession]:
         async def attempt() -> AsyncSession:
             async with AsyncExitStack() as trial:
                 with self._endpoint.failures():
@@ -144,7 +141,7 @@ class AsyncSession(SessionState):
             await self._drive(self._talk.close())
         await self._socket.close()
 
-    async def _drive(self, exchange: Exchange[T]) -> T:
+    async def _drive[T](self, exchange: Exchange[T]) -> T:
         outcome = None
         while True:
             try:
@@ -169,7 +166,7 @@ class AsyncSession(SessionState):
             raise
 
 
-async def _retrying(endpoint: Endpoint, attempt: Callable[[], Awaitable[T]]) -> T:
+async def _retrying[T](endpoint: Endpoint, attempt: Callable[[], Awaitable[T]]) -> T:
     tries = count()
     while True:
         try:

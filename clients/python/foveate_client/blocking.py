@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import wraps
 from itertools import count
 from socket import SHUT_RDWR
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Concatenate, Self
 
-import httpx
+import httpx2
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
@@ -23,18 +23,15 @@ from foveate_client.conversation import Conversation, Exchange, SessionState
 from foveate_client.endpoint import Endpoint
 from foveate_client.errors import BusyError, ClientError
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 BUFFERED = 1 << 16
 """A message of fewer bytes fits the socket's buffer, so sending it does not wait."""
 
 
-def _sent(
+def _sent[**P, T](
     build: Callable[Concatenate[Calls, P], Call[T]],
-) -> Callable[Concatenate["Client", P], T]:
+) -> Callable[Concatenate[Client, P], T]:
     @wraps(build)
-    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = build(self._calls, *args, **kwargs)
 
         def attempt() -> T:
@@ -47,23 +44,23 @@ def _sent(
     return method
 
 
-def _opened(
+def _opened[**P](
     begin: Callable[Concatenate[Calls, P], Conversation],
-) -> Callable[Concatenate["Client", P], AbstractContextManager["Session"]]:
+) -> Callable[Concatenate[Client, P], AbstractContextManager[Session]]:
     @wraps(begin)
     def method(
-        self: "Client", /, *args: P.args, **kwargs: P.kwargs
-    ) -> AbstractContextManager["Session"]:
+        self: Client, /, *args: P.args, **kwargs: P.kwargs
+    ) -> AbstractContextManager[Session]:
         return self._open(begin(self._calls, *args, **kwargs))
 
     return method
 
 
-def _driven(
+def _driven[**P, T](
     exchange: Callable[Concatenate[Conversation, P], Exchange[T]],
-) -> Callable[Concatenate["Session", P], T]:
+) -> Callable[Concatenate[Session, P], T]:
     @wraps(exchange)
-    def method(self: "Session", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def method(self: Session, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._drive(exchange(self._talk, *args, **kwargs))
 
     return method
@@ -76,7 +73,7 @@ class Client:
         self, url: str, api_key: str | None = None, timeout: float = 60, retries: int = 3
     ) -> None:
         self._endpoint = Endpoint(url, api_key, timeout, retries)
-        self._http = httpx.Client(base_url=url, headers=self._endpoint.headers, timeout=timeout)
+        self._http = httpx2.Client(base_url=url, headers=self._endpoint.headers, timeout=timeout)
         self._calls = Calls(self._http)
 
     def __enter__(self) -> Self:
@@ -102,7 +99,7 @@ class Client:
             return session.run()
 
     @contextmanager
-    def _open(self, talk: Conversation) -> Iterator["Session"]:
+    def _open(self, talk: Conversation) -> Iterator[Session]:
         def attempt() -> Session:
             with ExitStack() as trial:
                 with self._endpoint.failures():
@@ -146,7 +143,7 @@ class Session(SessionState):
             self._drive(self._talk.close())
         self._socket.close()
 
-    def _drive(self, exchange: Exchange[T]) -> T:
+    def _drive[T](self, exchange: Exchange[T]) -> T:
         outcome = None
         while True:
             try:
@@ -183,7 +180,7 @@ class Session(SessionState):
                 raise TimeoutError
 
 
-def _retrying(endpoint: Endpoint, attempt: Callable[[], T]) -> T:
+def _retrying[T](endpoint: Endpoint, attempt: Callable[[], T]) -> T:
     tries = count()
     while True:
         try:

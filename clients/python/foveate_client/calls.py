@@ -4,9 +4,8 @@ import json
 from base64 import b64decode
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Generic, TypeAlias, TypeVar
 
-import httpx
+import httpx2
 
 from foveate import Fovea, Glimpse, Result
 from foveate.classification import TOP
@@ -17,16 +16,15 @@ from foveate_client.conversation import Conversation, Source
 from foveate_client.endpoint import refused
 from foveate_client.uploads import as_file
 
-T = TypeVar("T")
-Query: TypeAlias = Mapping[str, float | str | None]
+type Query = Mapping[str, float | str | None]
 
 
 @dataclass(frozen=True)
-class Call(Generic[T]):
-    request: httpx.Request
+class Call[T]:
+    request: httpx2.Request
     parse: Callable[[bytes], T]
 
-    def answer(self, reply: httpx.Response) -> T:
+    def answer(self, reply: httpx2.Response) -> T:
         if not reply.is_success:
             raise refused(reply.status_code, reply.content, reply.headers.get("retry-after"))
         return self.parse(reply.content)
@@ -35,7 +33,7 @@ class Call(Generic[T]):
 class Calls:
     """What a client of either kind can ask. The clients add only the waiting."""
 
-    def __init__(self, http: httpx.Client | httpx.AsyncClient) -> None:
+    def __init__(self, http: httpx2.Client | httpx2.AsyncClient) -> None:
         self._http = http
 
     def reconstruct(
@@ -102,7 +100,7 @@ class Calls:
 
     def _request(
         self, path: str, query: Query, body: bytes | None = None, accept: str = "application/json"
-    ) -> httpx.Request:
+    ) -> httpx2.Request:
         return self._http.build_request(
             "GET" if body is None else "POST",
             path,

@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +22,9 @@ from foveate.targeting.sightings import Tracked
 from foveate_client import errors
 from foveate_client.uploads import as_file
 
-T = TypeVar("T")
-Step: TypeAlias = requests.Request | Callable[[], object] | None
-Exchange: TypeAlias = Generator[Step, Any, T]
-Source: TypeAlias = ImageSource | Readable
+type Step = requests.Request | Callable[[], object] | None
+type Exchange[T] = Generator[Step, Any, T]
+type Source = ImageSource | Readable
 """An image for the server to hold, or a camera that stays with the caller."""
 
 
@@ -152,7 +151,7 @@ class Conversation:
             raise errors.UnreachableError("the session has ended")
         return reply
 
-    def _expect(self, kind: type[T]) -> Exchange[T]:
+    def _expect[T](self, kind: type[T]) -> Exchange[T]:
         reply = yield from self._receive()
         if not isinstance(reply, kind):
             raise ProtocolError(f"expected a {kind.__name__.lower()} message, got {reply.type}")

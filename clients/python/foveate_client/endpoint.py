@@ -9,17 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import TypeVar
 
-import httpx
+import httpx2
 from websockets import CloseCode
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.proxy import get_proxy
 from websockets.uri import parse_uri
 
 from foveate_client import errors
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Endpoint:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
 
-    def dial(self, connect: Callable[..., T]) -> T:
+    def dial[T](self, connect: Callable[..., T]) -> T:
         """Call websockets' `connect`, of either kind, for the stream."""
         return connect(
             self.stream_url,
@@ -68,10 +65,10 @@ class Endpoint:
 
     @contextmanager
     def failures(self) -> Iterator[None]:
-        """Turn the errors of httpx and websockets into ours."""
+        """Turn the errors of httpx2 and websockets into ours."""
         try:
             yield
-        except (httpx.TimeoutException, TimeoutError) as error:
+        except (httpx2.TimeoutException, TimeoutError) as error:
             raise errors.TimedOutError(
                 f"{self.url} did not answer within {self.timeout:g} s"
             ) from error
@@ -83,7 +80,7 @@ class Endpoint:
             if error.rcvd and error.rcvd.code == CloseCode.MESSAGE_TOO_BIG:
                 raise errors.TooLargeError(413, error.rcvd.reason) from error
             raise errors.UnreachableError(f"the stream to {self.url} closed: {error}") from error
-        except (httpx.TransportError, WebSocketException, OSError, EOFError) as error:
+        except (httpx2.TransportError, WebSocketException, OSError, EOFError) as error:
             raise errors.UnreachableError(f"cannot reach {self.url}: {error}") from error
 
 
@@ -91,7 +88,7 @@ def refused(status: int, body: bytes, retry_after: str | None = None) -> errors.
     """The error for an HTTP reply: a problem document, or whatever a proxy sent instead."""
     try:
         detail = str(json.loads(body)["detail"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         detail = body[:200].decode(errors="replace").strip() or "the request failed"
     return errors.refusal(status, detail, _seconds(retry_after or ""))
 

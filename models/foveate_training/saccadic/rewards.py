@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import torch
 from torch import Tensor
@@ -16,7 +15,7 @@ from foveate_training.saccadic.fidelity import mse, ssim
 from foveate_training.saccadic.signs import SignNet
 from foveate_training.saccadic.stored import load
 
-Reward: TypeAlias = Callable[[Tensor, Tensor, Tensor], Tensor]
+type Reward = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From N pictures and their scenes, in grey levels, and their labels, N rewards."""
 
 UNLABELLED: dict[str, Reward] = {

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from foveate.errors import ModelError
 from foveate.observer.models import ACTOR, CONVLSTM, ROLE_KEY
@@ -15,8 +15,6 @@ from foveate_training.saccadic.signs import SignNet
 from foveate_training.weights import read_weights, write_weights
 
 Network = ConvLSTM | Actor | SignNet
-N = TypeVar("N", bound=Network)
-N_co = TypeVar("N_co", bound=Network, covariant=True)
 
 HALVED = 2_000
 """Tensors of so many values are stored in half precision."""
@@ -30,7 +28,7 @@ KINDS: dict[type[Any], tuple[str, tuple[str, ...]]] = {
 
 
 @dataclass(frozen=True)
-class Trained(Generic[N_co]):
+class Trained[N_co: Network]:
     network: N_co
     runs: list[Run]
 
@@ -44,7 +42,7 @@ class Trained(Generic[N_co]):
         write_weights(path, self.network, self.runs, marks, HALVED)
 
 
-def load(path: Path, *kinds: type[N]) -> Trained[N]:
+def load[N: Network](path: Path, *kinds: type[N]) -> Trained[N]:
     """The file's network, which must be of one of these kinds."""
     roles: dict[str, Callable[..., N]] = {KINDS[kind][0]: kind for kind in kinds}
 

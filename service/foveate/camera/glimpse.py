@@ -45,7 +45,7 @@ class Glimpse:
         return _HEADER.pack(self.frame, self.noise, len(readout)) + readout + self.samples.tobytes()
 
     @staticmethod
-    def from_bytes(data: bytes, size: tuple[int, int] | None = None) -> "Glimpse":
+    def from_bytes(data: bytes, size: tuple[int, int] | None = None) -> Glimpse:
         if len(data) < _HEADER.size:
             raise ReadoutError(f"the glimpse is cut short at {len(data)} bytes")
         frame, noise, length = _HEADER.unpack_from(data)

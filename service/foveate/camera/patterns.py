@@ -1,7 +1,7 @@
 """The ways in which the superpixel sensor can divide a square block of the scene."""
 
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Superpixel(NamedTuple):
     width: int
 
 
-Pattern: TypeAlias = tuple[Superpixel, ...]
+type Pattern = tuple[Superpixel, ...]
 """The superpixels read in one block, in the order of their samples. None overlap."""
 
 

@@ -1,11 +1,9 @@
 """The light on the sensor during an exposure."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from foveate.arrays import Picture
-
-T = TypeVar("T")
 
 
 class Photosites:
@@ -15,7 +13,7 @@ class Photosites:
         self.pixels = pixels
         self._prepared: dict[Callable[[Picture], Any], Any] = {}
 
-    def prepared(self, prepare: Callable[[Picture], T]) -> T:
+    def prepared[T](self, prepare: Callable[[Picture], T]) -> T:
         if prepare not in self._prepared:
             self._prepared[prepare] = prepare(self.pixels)
         return cast(T, self._prepared[prepare])

@@ -10,17 +10,17 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 from foveate.arrays import Levels, Picture, Samples
 from foveate.camera.photosites import Photosites
 from foveate.errors import ReadoutError
-from foveate.lazy import lazy
 from foveate.options import check_sides
 
 VERSION = 1
 _HEADER = struct.Struct("<BHHB")
-_SENSORS: dict[bytes, type["Readout"]] = {}
+_SENSORS: dict[bytes, type[Readout]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Readout(ABC):
     @abstractmethod
     def _unpack(cls, height: int, width: int, geometry: bytes) -> Self: ...
 
-    @lazy
+    @cached_property
     def _bytes(self) -> bytes:
         name = self.sensor.encode()
         return _HEADER.pack(VERSION, self.height, self.width, len(name)) + name + self._pack()
@@ -71,7 +71,7 @@ class Readout(ABC):
         return self._bytes
 
     @staticmethod
-    def from_bytes(data: bytes, size: tuple[int, int] | None = None) -> "Readout":
+    def from_bytes(data: bytes, size: tuple[int, int] | None = None) -> Readout:
         """Parse a readout. With `size`, one for any other scene is refused before it is built."""
         try:
             version, height, width, length = _HEADER.unpack_from(data)
@@ -90,7 +90,7 @@ class Readout(ABC):
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Readout) and self._bytes == other._bytes)
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Readout"], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[[bytes], Readout], tuple[bytes]]:
         return Readout.from_bytes, (self._bytes,)
 
     def __hash__(self) -> int:

@@ -11,7 +11,7 @@ The geometry in bytes is `x | y | radius | falloff | floor`, each f64.
 import math
 import struct
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from typing import Any, Self
 
@@ -23,7 +23,6 @@ from foveate.camera.fovea import Fovea
 from foveate.camera.photosites import Photosites
 from foveate.camera.readout import Readout
 from foveate.errors import OptionError
-from foveate.lazy import lazy
 
 FILTERS, TAPS = 30, 21
 _TILE = 32
@@ -70,7 +69,7 @@ class Smooth(Readout):
         across = np.arange(0, self.width, step, dtype=np.float32) - float(self.x)
         return self.acuity.at(np.sqrt(down[:, None] ** 2 + across**2))
 
-    @lazy
+    @cached_property
     def filters(self) -> NDArray[np.uint8]:
         """Which of the bank's filters gives each pixel."""
         return np.asarray(np.rint(self.bandwidth() * (FILTERS - 1)), np.uint8)
@@ -79,7 +78,7 @@ class Smooth(Readout):
     def count(self) -> int:
         return self.height * self.width
 
-    @lazy
+    @cached_property
     def cost(self) -> int:
         return max(round(float(np.square(self.bandwidth()).sum(dtype=np.float64))), 1)
 

@@ -10,6 +10,7 @@ outside the fovea. It is plain 32-bit arithmetic, so every machine and language 
 
 import struct
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Self
 
@@ -20,7 +21,6 @@ from foveate.arrays import Levels, Mask, Picture, Samples
 from foveate.camera.photosites import Photosites
 from foveate.camera.readout import Readout
 from foveate.errors import ReadoutError
-from foveate.lazy import lazy
 
 KEYS = 2**32
 _GEOMETRY = struct.Struct("<HHHHII")
@@ -79,7 +79,7 @@ class Sparse(Readout):
     def count(self) -> int:
         return self.fovea.area + self.periphery
 
-    @lazy
+    @cached_property
     def places(self) -> NDArray[np.uint32]:
         """The periphery's pixels, each as y·width + x."""
         pixels, fovea = self.height * self.width, self.fovea

@@ -11,7 +11,7 @@ block in row order, then in the pattern's own order. The geometry in bytes is
 import struct
 import zlib
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,7 +23,6 @@ from foveate.camera.photosites import Photosites
 from foveate.camera.products import batches
 from foveate.camera.readout import Readout
 from foveate.errors import ReadoutError
-from foveate.lazy import lazy
 
 MAX_PATTERNS = 15
 _GROUP = 2048
@@ -63,14 +62,14 @@ class Superpixels(Readout):
         for pattern in self.patterns:
             footprints(pattern, self.block)
 
-    @lazy
+    @cached_property
     def count(self) -> int:
         return sum(
             int(np.count_nonzero(self.choice == n)) * len(pattern)
             for n, pattern in enumerate(self.patterns, 1)
         )
 
-    @lazy
+    @cached_property
     def groups(self) -> list[Group]:
         """The blocks that are read, in sample order."""
         groups, start, choice, across = [], 0, self.choice.ravel(), self.choice.shape[1]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,10 +14,8 @@ from foveate.options import check_choice
 if TYPE_CHECKING:
     from foveate.evaluation.tables import Row, Table
 
-T = TypeVar("T")
 
-
-def show(title: str, rows: Sequence["Row"]) -> None:
+def show(title: str, rows: Sequence[Row]) -> None:
     from rich.console import Console
 
     from foveate.evaluation.tables import printable
@@ -25,9 +23,9 @@ def show(title: str, rows: Sequence["Row"]) -> None:
     Console(width=1000).print(printable(title, rows))  # so that no figure is cut short
 
 
-def run_experiments(
+def run_experiments[T](
     names: Sequence[str],
-    experiments: Mapping[str, Callable[[T], "Table"]],
+    experiments: Mapping[str, Callable[[T], Table]],
     setup: Callable[[str], T],
     stem: Path,
     as_json: bool,

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import typer
 
 from foveate.errors import OptionError
-
-T = TypeVar("T")
 
 
 def complain(message: str) -> None:
@@ -30,7 +27,7 @@ def skipping() -> Iterator[Callable[[str], None]]:
         raise typer.Exit(1)
 
 
-def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """The items, behind a progress bar where standard error is a terminal."""
     from rich.console import Console
     from rich.progress import track

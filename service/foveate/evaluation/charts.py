@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Records = Sequence[dict[str, Any]]
 
 
-def draw_chart(table: "Table") -> Figure:
+def draw_chart(table: Table) -> Figure:
     """A row of panels for each figure, and a band round each line for its interval."""
     chart, records = table.chart, table.records()
     panels = _grouped(records, chart.panel)
@@ -53,7 +53,7 @@ def _draw_line(axes: Axes, points: Records, x: str, y: str, name: str, colour: s
     axes.fill_between(across, low, high, color=colour, alpha=0.15, linewidth=0)
 
 
-def _label(axes: Axes, chart: "Chart", title: Any, shown: Records) -> None:
+def _label(axes: Axes, chart: Chart, title: Any, shown: Records) -> None:
     if chart.logarithmic:
         ticks = list(_grouped(shown, chart.x))
         axes.set_xscale("log")

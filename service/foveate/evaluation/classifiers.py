@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,7 @@ from foveate.images.tensors import as_numpy
 from foveate.inference.failures import TIMEOUT
 from foveate.observer import runtime
 
-Pictures: TypeAlias = NDArray[np.uint8]
+type Pictures = NDArray[np.uint8]
 """N×H×W×3 sRGB, 0 to 255."""
 
 IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
@@ -93,7 +93,7 @@ class Classifier:
         return float(chances[classes == label].sum())
 
 
-ClassifierSource: TypeAlias = Classifier | str | os.PathLike[str] | Callable[[Pictures], ArrayLike]
+type ClassifierSource = Classifier | str | os.PathLike[str] | Callable[[Pictures], ArrayLike]
 
 
 def load_classifier(

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from foveate.evaluation.report import Report
 
 
-def accuracy_figure(reports: Sequence["Report"]) -> Figure:
+def accuracy_figure(reports: Sequence[Report]) -> Figure:
     """Accuracy against pixels read: a panel a report, and a line a preset with its interval."""
     figure = Figure((5.2 * len(reports), 3.8), layout="constrained")
     for axes, report in zip(

@@ -65,7 +65,7 @@ class Report:
     def to_json(self) -> str:
         return json.dumps({"version": 1, **asdict(self)}, indent=2)
 
-    def table(self) -> "Table":
+    def table(self) -> Table:
         from rich.table import Table  # a server imports this module, and prints no table
         from rich.text import Text
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES = 1000
 
-Draws: TypeAlias = NDArray[np.float64]
+type Draws = NDArray[np.float64]
 """A figure on the images as they are, and then on each resampling of them."""
 
 

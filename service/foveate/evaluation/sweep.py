@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -24,7 +23,7 @@ BATCH = 8
 BASELINE_BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.3, 0.41, 0.6)
 """Where the evenly binned camera is also measured, to find the pixels that it needs to match us."""
 
-Mapper: TypeAlias = Callable[
+type Mapper = Callable[
     [Callable[[Sequence[Example]], Trials], Sequence[Sequence[Example]]], Iterable[Trials]
 ]
 """Runs the work on each batch, and gives the results in order, as `map` does."""

@@ -5,7 +5,6 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 import rich.table
 
@@ -13,8 +12,8 @@ from foveate import files
 from foveate.evaluation.statistics import Estimate
 from foveate.extras import needs
 
-Cell: TypeAlias = str | float | Estimate | None
-Row: TypeAlias = dict[str, Cell]
+type Cell = str | float | Estimate | None
+type Row = dict[str, Cell]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -30,7 +30,7 @@ from foveate.images.reader import (
 if TYPE_CHECKING:
     from av import VideoFrame
 
-FrameSource: TypeAlias = Iterable[ImageSource] | str | os.PathLike[str]
+type FrameSource = Iterable[ImageSource] | str | os.PathLike[str]
 """Images, or the path of a video or an animation."""
 
 _MOTION_JPEG = (".mjpeg", ".mjpg")
@@ -164,7 +164,7 @@ def _open_video(path: Path) -> Iterator[Clip]:
         yield Clip(timed(), rate, aspect)
 
 
-def _as_shown(frame: "VideoFrame") -> Picture:
+def _as_shown(frame: VideoFrame) -> Picture:
     """The frame on white, turned and mirrored as its display matrix says."""
     clear = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
     pixels = frame.to_ndarray(format="rgba" if clear else "rgb24")

@@ -46,7 +46,7 @@ def to_srgb(image: Image.Image) -> Picture:
 
 
 @lru_cache(maxsize=8)
-def _transform(profile: bytes, mode: str) -> "ImageCms.ImageCmsTransform | None":
+def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     """None for sRGB itself, and for a profile that is broken or of another mode, as in browsers."""
     from PIL import ImageCms
 

@@ -2,11 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from foveate.errors import ImageError
-
-T = TypeVar("T")
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".webp", ".avif", ".bmp", ".tif", ".tiff"}
@@ -37,7 +34,7 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield path
 
 
-def spread(items: Sequence[T], limit: int | None) -> list[T]:
+def spread[T](items: Sequence[T], limit: int | None) -> list[T]:
     """At most so many items, taken evenly, since a folder's order often follows its classes."""
     count = min(limit or len(items), len(items))
     return [items[n * len(items) // count] for n in range(count)]

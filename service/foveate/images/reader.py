@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from numpy.typing import ArrayLike
 from PIL import Image, UnidentifiedImageError
@@ -19,8 +19,8 @@ from foveate.images.decoding import decoded, upright
 from foveate.images.tensors import from_array
 from foveate.options import MAX_SIDE
 
-ImageFile: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
-ImageSource: TypeAlias = ImageFile | IO[bytes] | Image.Image | ArrayLike
+type ImageFile = str | os.PathLike[str] | bytes | bytearray | memoryview
+type ImageSource = ImageFile | IO[bytes] | Image.Image | ArrayLike
 """A path, a file or its bytes, a PIL image, or an array or tensor."""
 
 MAX_PIXELS = 50_000_000
@@ -110,7 +110,7 @@ def format_of(start: bytes) -> str | None:
 def damage_named(kind: str | None) -> Iterator[None]:
     try:
         yield
-    except (FoveateError, MemoryError):
+    except FoveateError, MemoryError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise TooLargeError(f"the image is too large: {error}") from error

@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ MAX_NESTED = 1_000_000
 """Lists and objects in one message. Each takes three bytes to send, and a hundred to hold."""
 MAX_FIELDS = 10_000
 
-Side: TypeAlias = Literal["inputs", "outputs"]
+type Side = Literal["inputs", "outputs"]
 """Where a message keeps its tensors: a request in its inputs, a response in its outputs."""
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-import httpx
+import httpx2
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
 
@@ -43,11 +43,11 @@ class RemoteModel:
     timeout: float
 
     @classmethod
-    def at(cls, address: str, timeout: float) -> "RemoteModel":
+    def at(cls, address: str, timeout: float) -> RemoteModel:
         server, _, path = address.rstrip("/").removesuffix("/infer").partition("/v2/models/")
         try:
-            host = httpx.URL(server).host
-        except httpx.InvalidURL:
+            host = httpx2.URL(server).host
+        except httpx2.InvalidURL:
             host = ""
         if not (host and path):
             raise OptionError("a classifier's address must be http://HOST:PORT/v2/models/NAME")
@@ -68,7 +68,7 @@ class RemoteModel:
     def speaks_binary(self) -> bool:
         try:
             return messages.BINARY in json.loads(self._call("GET", "/v2")[0])["extensions"]
-        except (ValueError, LookupError, TypeError):  # JSON tensors are what every server takes
+        except ValueError, LookupError, TypeError:  # JSON tensors are what every server takes
             return False
 
     def infer(self, name: str, values: NDArray[Any], binary: bool) -> Mapping[str, NDArray[Any]]:
@@ -90,7 +90,7 @@ class RemoteModel:
         path: str,
         body: bytes | None = None,
         headers: dict[str, str] | None = None,
-    ) -> tuple[bytes, httpx.Headers]:
+    ) -> tuple[bytes, httpx2.Headers]:
         deadline, content = time.monotonic() + self.timeout, bytearray()
         try:
             with _client(os.getpid()).stream(
@@ -100,11 +100,11 @@ class RemoteModel:
                     content += chunk
                     if len(content) > MAX_REPLY:
                         raise ClassifierError(f"{self._title} sent more than {MAX_REPLY:,} bytes")
-                    if time.monotonic() > deadline:  # httpx times each read, not their sum
+                    if time.monotonic() > deadline:  # httpx2 times each read, not their sum
                         raise SlowClassifierError.after(self.timeout)
-        except httpx.TimeoutException as error:
+        except httpx2.TimeoutException as error:
             raise SlowClassifierError.after(self.timeout) from error
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise ClassifierError(f"{self._title} cannot be reached: {error}") from error
         if not reply.is_success:
             cause = content[:200].decode(errors="replace")
@@ -113,6 +113,6 @@ class RemoteModel:
 
 
 @cache
-def _client(process: int) -> httpx.Client:
+def _client(process: int) -> httpx2.Client:
     """One for each process, since a forked child must not write to its parent's sockets."""
-    return httpx.Client(verify=ssl.create_default_context(), trust_env=False)
+    return httpx2.Client(verify=ssl.create_default_context(), trust_env=False)

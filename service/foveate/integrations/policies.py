@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +22,7 @@ from foveate.observer.details import Worth
 from foveate.observer.models import ModelSource, OnnxPolicy, as_models
 from foveate.observer.policies import Policy, by_interest
 
-PolicySource: TypeAlias = Policy | str | os.PathLike[str]
+type PolicySource = Policy | str | os.PathLike[str]
 """A policy, an ONNX file, or the `module:name` of a policy."""
 
 

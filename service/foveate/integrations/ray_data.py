@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from foveate.errors import FoveateError
 from foveate.extras import needs
 from foveate.integrations.ray_cluster import connect
 
-Map: TypeAlias = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+type Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 TASKS_A_CORE = 4
 """Enough that no core stands idle for long at the end."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +13,7 @@ from foveate.arrays import Colour
 from foveate.errors import ImageError, OptionError
 from foveate.evaluation.classifiers import normalisation
 
-Step: TypeAlias = Callable[..., Any]
+type Step = Callable[..., Any]
 
 _RESIZES = re.compile("Resize|Crop|ScaleJitter|ShortestSize")
 _SLACK = 0.02

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from PIL import Image
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from torch import nn
 
     from foveate.arrays import Colour
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +68,10 @@ class Foveate:
         return self.totals.pixels_read
 
     @overload
-    def __call__(self, images: T, /) -> T: ...
+    def __call__[T](self, images: T, /) -> T: ...
 
     @overload
-    def __call__(self, images: T, /, *targets: Any) -> tuple[T, *tuple[Any, ...]]: ...
+    def __call__[T](self, images: T, /, *targets: Any) -> tuple[T, *tuple[Any, ...]]: ...
 
     def __call__(self, images: Any, /, *targets: Any) -> Any:
         """`targets`, such as the labels and boxes of torchvision's v2, pass through untouched."""
@@ -105,8 +103,8 @@ class Foveate:
         return inserted(self, transform)
 
     def wrap(
-        self, model: "nn.Module", mean: "Colour | None" = None, std: "Colour | None" = None
-    ) -> "nn.Module":
+        self, model: nn.Module, mean: Colour | None = None, std: Colour | None = None
+    ) -> nn.Module:
         """The classifier behind this step. It takes the same normalised batches as before.
 
         `mean` and `std` default to the model's own where it states them, else to ImageNet's.

@@ -13,7 +13,7 @@ noise this is plain derivation; with noise it trusts a difference of samples les
 
 import copy
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ from foveate.observer.regions import Box, scaled
 
 ACROSS, DOWN, DIAGONAL, NOISE = range(4)
 
-Depth: TypeAlias = NDArray[np.uint8]
+type Depth = NDArray[np.uint8]
 """4 × rows × columns at bin 2. For the ACROSS, DOWN and DIAGONAL details, at how many of the
 three block sizes they have been read; and the NOISE of the samples there, in grey levels."""
 
@@ -77,7 +77,7 @@ class Canvas:
         parts = (self.means[:, y::n, x::n] for y in range(n) for x in range(n))
         return sum(parts, np.zeros((), np.float32)) / np.float32(n * n)
 
-    def crop(self, box: Box) -> "Canvas":
+    def crop(self, box: Box) -> Canvas:
         """A canvas that views these cells of this one."""
         part, (rows, columns) = copy.copy(self), scaled(box, CELL)
         part.height = min(rows.stop, self.height) - rows.start

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from foveate.arrays import Mask, Planes
-from foveate.lazy import lazy
 from foveate.observer.memory import Memory, Signatures
 from foveate.observer.regions import Box, boxes, dilate
 
@@ -49,12 +49,12 @@ class Change:
         changed = (dilate(moving) & (moved > STIR * unit)) | dilate(moved > LEAP * unit)
         return cls(changed, ~changed & (plate <= CHANGE * unit), unrest)
 
-    @lazy
+    @cached_property
     def boxes(self) -> list[Box]:
         return boxes(self.changed)
 
-    def with_plate(self, cells: Mask) -> "Change":
+    def with_plate(self, cells: Mask) -> Change:
         return Change(self.changed & ~cells, self.on_plate | cells, self.unrest)
 
-    def with_changed(self, cells: Mask) -> "Change":
+    def with_changed(self, cells: Mask) -> Change:
         return Change(self.changed | cells, self.on_plate & ~cells, self.unrest)

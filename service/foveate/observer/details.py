@@ -15,7 +15,7 @@ quarters of such a block are read.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ from foveate.camera.patterns import BLOCKS, Pattern, Superpixel, tiling
 from foveate.camera.superpixels import Superpixels, grid
 from foveate.observer.canvas import ACROSS, DIAGONAL, DOWN, Canvas
 
-Worth: TypeAlias = Sequence[Planes]
+type Worth = Sequence[Planes]
 """For blocks of 8, 4 and 2, each 3 × rows × columns: the log of what each detail is expected to
 give the classifier. Only differences matter. −inf forbids a read."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from foveate.arrays import Picture
 from foveate.camera.fovea import Fovea
@@ -11,8 +11,6 @@ from foveate.camera.readout import Readout
 from foveate.errors import ReadoutError
 from foveate.observer.models import Models
 from foveate.observer.policies import Policy
-
-R = TypeVar("R", bound=Readout)
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Stepped(Protocol):
         """Spend the whole allowance in steps, each of which ends with a better picture."""
 
 
-def readout_of(glimpse: Glimpse, kind: type[R]) -> R:
+def readout_of[R: Readout](glimpse: Glimpse, kind: type[R]) -> R:
     """The glimpse's readout, if it is from the sensor that the gaze understands."""
     if not isinstance(glimpse.readout, kind):
         raise ReadoutError(

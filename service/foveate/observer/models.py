@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class OnnxPolicy:
         return tiled(lambda tile: _run(session, tile), inputs, *grid(canvas.height, canvas.width))
 
 
-ModelSource: TypeAlias = Models | str | os.PathLike[str] | None
+type ModelSource = Models | str | os.PathLike[str] | None
 """A folder that training wrote, or None for the shipped models."""
 
 
@@ -96,7 +96,7 @@ def as_models(source: ModelSource, provider: str = runtime.CPU) -> Models:
     return Models(Path(source or foveate_weights.FOLDER), provider)
 
 
-def open_model(path: Path, provider: str, role: str) -> "InferenceSession":
+def open_model(path: Path, provider: str, role: str) -> InferenceSession:
     session = runtime.session(path, provider)
     marks = session.get_modelmeta().custom_metadata_map
     if (marks.get(ROLE_KEY), marks.get(FORMAT_KEY)) != (role, FORMAT):
@@ -107,7 +107,7 @@ def open_model(path: Path, provider: str, role: str) -> "InferenceSession":
     return session
 
 
-def _run(session: "InferenceSession", tile: Stacks) -> Stacks:
+def _run(session: InferenceSession, tile: Stacks) -> Stacks:
     means, depth = tile
     return [
         output[0] for output in session.run(None, {"canvas": means[None], "depth": depth[None]})

@@ -1,7 +1,6 @@
 """Saccade policies that need no training: the rivals of the learned one."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from foveate.observer.canvas import Canvas
 from foveate.observer.details import Worth
 from foveate.observer.pyramid import grow
 
-Policy: TypeAlias = Callable[[Canvas], Worth]
+type Policy = Callable[[Canvas], Worth]
 """From what has been seen, what each unread detail is worth."""
 
 _PRIOR = np.array([[0, 0, -0.7], [-1, -1, -1.7], [-2.2, -2.2, -3]], np.float32)[..., None, None]

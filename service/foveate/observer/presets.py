@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeAlias
 
 from foveate.camera.superpixels import grid
 from foveate.observer.even import EvenGaze
@@ -49,7 +48,7 @@ PRESETS = {
 }
 
 
-PresetSource: TypeAlias = str | Saccadic
+type PresetSource = str | Saccadic
 
 
 def find_preset(name: PresetSource) -> Preset:

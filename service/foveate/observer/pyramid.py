@@ -1,16 +1,14 @@
 """Moving planes between bins. The last two axes are rows and columns."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-Stack = TypeVar("Stack", bound=NDArray[Any])
-
 _WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
-def grow(planes: Stack, factor: int = 2) -> Stack:
+def grow[Stack: NDArray[Any]](planes: Stack, factor: int = 2) -> Stack:
     """Repeat each value over a square. A factor of 1 gives the array itself.
 
     NumPy's own `repeat` takes twice as long, and stops every other thread meanwhile.

@@ -1,14 +1,14 @@
 """Masks of cells, and the boxes that hold them."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Mask
 
-Box: TypeAlias = tuple[slice, slice]
+type Box = tuple[slice, slice]
 """Rows and columns of cells."""
 
 BOX_COST = 60

@@ -23,7 +23,7 @@ def default_workers() -> int:
     return min(cores or 1, 4)
 
 
-def session(path: Path, provider: str = CPU) -> "InferenceSession":
+def session(path: Path, provider: str = CPU) -> InferenceSession:
     """The process's session for this file as it now stands. Threads may share it."""
     try:
         written = path.stat().st_mtime_ns
@@ -34,7 +34,7 @@ def session(path: Path, provider: str = CPU) -> "InferenceSession":
 
 
 @lru_cache(maxsize=16)
-def _load(path: Path, written: int, provider: str) -> "InferenceSession":
+def _load(path: Path, written: int, provider: str) -> InferenceSession:
     import onnxruntime
 
     if provider not in (available := onnxruntime.get_available_providers()):

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Stacks: TypeAlias = Sequence[NDArray[Any]]
+type Stacks = Sequence[NDArray[Any]]
 """Arrays of channels × rows × columns that cover the same cells, each at its own bin."""
 
 # All in cells.

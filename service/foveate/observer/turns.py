@@ -8,20 +8,17 @@ for its turn is woken only when another starts a network. Work without a network
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class _Thread(threading.local):
-    turn: "threading.Lock | None" = None
+    turn: threading.Lock | None = None
     holds = False
 
 
 _thread = _Thread()
 
 
-def in_turn(turn: threading.Lock, work: Callable[[], T]) -> T:
+def in_turn[T](turn: threading.Lock, work: Callable[[], T]) -> T:
     """Do `work`, holding `turn` from the end of each of its networks to the start of the next."""
     _thread.turn = turn
     try:

@@ -8,6 +8,7 @@ The rest of the budget reads still cells whole into memory: unknown ones first, 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.patterns import BLOCKS, CELL, Pattern, tiling
 from foveate.camera.superpixels import Superpixels, grid
-from foveate.lazy import lazy
 from foveate.observer import sentinels
 from foveate.observer.canvas import Canvas
 from foveate.observer.change import Change
@@ -38,7 +38,7 @@ DENSITY = 0.5
 
 
 class WatchingGaze:
-    def __init__(self, brief: Brief, before: "WatchingGaze | None" = None) -> None:
+    def __init__(self, brief: Brief, before: WatchingGaze | None = None) -> None:
         self._brief = brief
         self._still = FoveatedGaze(brief)
         self._canvas = self._still.canvas
@@ -93,7 +93,7 @@ class WatchingGaze:
     def picture(self) -> Picture:
         return self._padded[: self._brief.height, : self._brief.width].copy()
 
-    @lazy
+    @cached_property
     def _contrast(self) -> Planes:
         return contrast(self._canvas)
 
@@ -137,7 +137,7 @@ class WatchingGaze:
                 np.copyto(level[:, *scaled(box, scale)], part, where=grow(changed, scale))
         return worth
 
-    @lazy
+    @cached_property
     def _padded(self) -> Picture:
         padded = self._memory.picture(self._change.on_plate, self._signatures)
         for box, crop, changed in self._crops():

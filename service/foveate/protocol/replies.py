@@ -1,6 +1,6 @@
 """What the server can say. A client ignores fields that it does not know."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -9,7 +9,7 @@ from foveate.protocol.requests import Format, View
 from foveate.protocol.usage import Usage
 from foveate.targeting.sightings import Sighting
 
-Reason: TypeAlias = Literal["spent", "stopped"]
+type Reason = Literal["spent", "stopped"]
 
 
 class Ready(BaseModel):
@@ -82,7 +82,7 @@ class Error(BaseModel):
     retry_after: float | None = None
 
 
-Reply: TypeAlias = Ready | Glimpse | Readout | Picture | Done | Summary | Error
+type Reply = Ready | Glimpse | Readout | Picture | Done | Summary | Error
 _KINDS: dict[str, type[Reply]] = wire.by_type(Reply)
 
 

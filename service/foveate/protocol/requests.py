@@ -1,6 +1,6 @@
 """What a client can say."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -12,9 +12,9 @@ from foveate.protocol import wire
 
 MAX_RADIUS = 256
 
-Format: TypeAlias = Literal["png", "jpeg", "webp", "npy"]
-Pictures: TypeAlias = Literal["each", "last", "none"]
-View: TypeAlias = Literal["reconstruction", "glimpse"]
+type Format = Literal["png", "jpeg", "webp", "npy"]
+type Pictures = Literal["each", "last", "none"]
+type View = Literal["reconstruction", "glimpse"]
 
 
 class Strict(BaseModel):
@@ -121,7 +121,7 @@ class Close(Strict):
     type: Literal["close"] = "close"
 
 
-Request: TypeAlias = Open | Look | Run | Stop | Samples | Show | Advance | Close
+type Request = Open | Look | Run | Stop | Samples | Show | Advance | Close
 _KINDS: dict[str, type[Request]] = wire.by_type(Request)
 
 

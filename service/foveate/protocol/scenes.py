@@ -15,7 +15,7 @@ class Weight(NamedTuple):
     kept: int
 
     @classmethod
-    def of(cls, decoded: int, size: int | None, max_pixels: int) -> "Weight":
+    def of(cls, decoded: int, size: int | None, max_pixels: int) -> Weight:
         """For an image that is framed to `size`, which may not take it past the limit."""
         if size:
             check_limits(size, size, max_pixels)

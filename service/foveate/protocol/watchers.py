@@ -1,7 +1,7 @@
 """What a session needs of its observer, and the observers that it has unless given others."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from foveate.arrays import Picture
 from foveate.camera.fovea import Fovea
@@ -40,7 +40,7 @@ class Tracking(Protocol):
     tracked: Tracked | None
 
 
-Watchers: TypeAlias = Callable[[Open, int, int], Watcher]
+type Watchers = Callable[[Open, int, int], Watcher]
 """Makes a session's watcher, from its options and the scene's height and width."""
 
 

@@ -6,7 +6,7 @@ travels in a binary frame: the same JSON on one line, a newline, and then its pa
 
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeAlias, TypeVar, get_args
+from typing import Annotated, Any, TypeAliasType, get_args
 
 from pydantic import BaseModel, Field, StrictBytes, ValidationError
 from pydantic_core import from_json
@@ -16,10 +16,9 @@ from foveate.errors import FoveateError, describe_invalid
 SUBPROTOCOL = "foveate.v1"
 MAX_HEADER = 4096
 
-Frame: TypeAlias = str | bytes
-Payload: TypeAlias = Annotated[StrictBytes, Field(exclude=True, repr=False)]
-OptionalPayload: TypeAlias = Annotated[StrictBytes | None, Field(exclude=True, repr=False)]
-M = TypeVar("M", bound=BaseModel)
+type Frame = str | bytes
+Payload = Annotated[StrictBytes, Field(exclude=True, repr=False)]
+OptionalPayload = Annotated[StrictBytes | None, Field(exclude=True, repr=False)]
 
 
 class ProtocolError(FoveateError):
@@ -31,9 +30,9 @@ def key_subprotocol(key: str) -> str:
     return f"foveate.key.{urlsafe_b64encode(key.encode()).decode().rstrip('=')}"
 
 
-def by_type(messages: object) -> dict[str, Any]:
+def by_type(messages: TypeAliasType) -> dict[str, Any]:
     """The classes of a union of messages, each under its `type`."""
-    return {kind.model_fields["type"].default: kind for kind in get_args(messages)}
+    return {kind.model_fields["type"].default: kind for kind in get_args(messages.__value__)}
 
 
 def encode(message: BaseModel) -> Frame:
@@ -42,7 +41,7 @@ def encode(message: BaseModel) -> Frame:
     return header if payload is None else b"\n".join((header.encode(), payload))
 
 
-def decode(frame: Frame, kinds: Mapping[str, type[M]]) -> M:
+def decode[M: BaseModel](frame: Frame, kinds: Mapping[str, type[M]]) -> M:
     header, carried = _split(frame)
     try:
         fields = from_json(header)

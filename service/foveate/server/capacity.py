@@ -20,7 +20,7 @@ class Capacity:
         if self.held > own and self.held + amount > self.limit:
             raise BusyError(f"the server is at its limit of {self.limit:,} {self.what}; try again")
 
-    def hold(self, amount: int = 1) -> "Claim":
+    def hold(self, amount: int = 1) -> Claim:
         claim = Claim(self)
         claim.grow(amount)
         return claim

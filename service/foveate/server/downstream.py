@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
 from foveate.arrays import Picture
 from foveate.classification import Label, top_labels
@@ -12,8 +11,6 @@ from foveate.evaluation.classifiers import Classifier, is_address, load_classifi
 from foveate.inference.failures import ClassifierError, SlowClassifierError
 from foveate.server.capacity import Capacity
 from foveate.server.settings import Settings
-
-T = TypeVar("T")
 
 
 class Downstream:
@@ -36,7 +33,7 @@ class Downstream:
     def close(self) -> None:
         self._lane.shutdown(wait=False, cancel_futures=True)
 
-    async def _ask(self, question: Callable[[], T]) -> T:
+    async def _ask[T](self, question: Callable[[], T]) -> T:
         patience = self._settings.classifier_timeout
         try:
             with self._waiting.hold():

@@ -4,7 +4,6 @@ import asyncio
 import io
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import TypeVar
 
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
@@ -18,19 +17,17 @@ from foveate.server.costs import effort_of
 from foveate.server.forms import form_body, parts_of
 from foveate.server.service import Service
 
-T = TypeVar("T")
-
 IMAGE_BODY = form_body(["image"])
 
 
-async def with_scene(
+async def with_scene[T](
     request: Request, service: Service, options: SceneOptions, work: Callable[[Picture], T]
 ) -> T:
     """Run `work` off the event loop, on the uploaded image framed to the options' `size`."""
     return await with_scenes(request, service, ["image"], options, lambda scenes: work(scenes[0]))
 
 
-async def with_scenes(
+async def with_scenes[T](
     request: Request,
     service: Service,
     names: Sequence[str],

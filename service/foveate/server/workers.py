@@ -6,11 +6,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
 
 from foveate.observer.turns import in_turn
-
-T = TypeVar("T")
 
 LANES = (1_000_000, 10_000_000)
 """Work past each of these efforts has threads of its own, and holds up nothing smaller."""
@@ -25,13 +22,13 @@ class Workers:
         self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
         self._turn = threading.Lock()
 
-    async def run(self, work: Callable[[], T], effort: int = 0) -> T:
+    async def run[T](self, work: Callable[[], T], effort: int = 0) -> T:
         if 0 < effort < IN_TURNS:
             work = partial(in_turn, self._turn, work)
         lane = self._lanes[bisect_left(LANES, effort)]
         return await asyncio.get_running_loop().run_in_executor(lane, work)
 
-    async def parse(self, work: Callable[[], T], length: int) -> T:
+    async def parse[T](self, work: Callable[[], T], length: int) -> T:
         """Look into a body of so many bytes. A refusal may follow, so it waits behind no scene."""
         lane = self._parsing if length > LANES[0] else self._lanes[0]
         return await asyncio.get_running_loop().run_in_executor(lane, work)

@@ -1,11 +1,11 @@
 """Sliding a kernel over a plane, through the FFT."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Map: TypeAlias = NDArray[np.floating[Any]]
+type Map = NDArray[np.floating[Any]]
 """Rows × columns of real numbers, or a stack of such planes."""
 
 

@@ -10,12 +10,12 @@ R is given with each observation, so that it can follow the resolution where the
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Values: TypeAlias = NDArray[np.float64]
+type Values = NDArray[np.float64]
 """One number for each target or axis, in any shapes that broadcast together."""
 
 
@@ -26,11 +26,11 @@ class Covariance(NamedTuple):
     pv: Values
     vv: Values
 
-    def predicted(self, t: float | Values, q: "Covariance") -> "Covariance":
+    def predicted(self, t: float | Values, q: Covariance) -> Covariance:
         pp, pv, vv = self
         return Covariance(pp + t * (2 * pv + t * vv) + q.pp, pv + t * vv + q.pv, vv + q.vv)
 
-    def updated(self, r: float | Values) -> "Covariance":
+    def updated(self, r: float | Values) -> Covariance:
         pp, pv, vv = self
         kept = r / (pp + r)
         return Covariance(kept * pp, kept * pv, vv - pv**2 / (pp + r))
@@ -42,11 +42,11 @@ class Belief:
     velocity: Values
     covariance: Covariance
 
-    def predicted(self, t: float, q: Covariance) -> "Belief":
+    def predicted(self, t: float, q: Covariance) -> Belief:
         moved = self.position + t * self.velocity
         return Belief(moved, self.velocity, self.covariance.predicted(t, q))
 
-    def updated(self, z: Values, r: float | Values) -> "Belief":
+    def updated(self, z: Values, r: float | Values) -> Belief:
         pp, pv, _ = self.covariance
         surprise = (z - self.position) / (pp + r)
         return Belief(

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.sparse import KEYS, Sparse, Window
 from foveate.errors import OptionError
-from foveate.lazy import lazy
 from foveate.observer.gaze import Brief, readout_of
 from foveate.observer.models import Models
 from foveate.observer.saccadic.mosaic import Mosaic
@@ -130,13 +130,13 @@ class SaccadicGaze:
         np.copyto(picture, mosaic.pixels, where=mosaic.foveae[..., None])
         return picture
 
-    @lazy
+    @cached_property
     def _watched(self) -> tuple[slice, slice]:
         """A sparse glimpse, thinned evenly, is a glimpse of a smaller scene at the same rate."""
         down, across = (1 if self._whole else -(-side // THINNED_SIDE) for side in self._size)
         return slice(None, None, down), slice(None, None, across)
 
-    @lazy
+    @cached_property
     def _recurrence(self) -> Recurrence:
         return Recurrence(self._brief.models, *self._mosaic.reads[self._watched].shape)
 

@@ -36,7 +36,7 @@ class Paths:
     @classmethod
     def draw(
         cls, agility: tuple[float, ...], runs: int = 100, seconds: float = 5.0, seed: int = 0
-    ) -> "Paths":
+    ) -> Paths:
         check_agility(agility)
         check_range("runs", runs, 1, 100_000)
         check_range("seconds", seconds, 1, 600)

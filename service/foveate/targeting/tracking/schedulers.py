@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ class Prospect:
     growth: Values
 
 
-Scheduler: TypeAlias = Callable[[Prospect], NDArray[np.intp]]
+type Scheduler = Callable[[Prospect], NDArray[np.intp]]
 """Gives one target's index for each run."""
 
 

@@ -1,14 +1,12 @@
 """The geometry of boxes."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
 from foveate.errors import OptionError
 from foveate.targeting.kalman import Values
 
-Boxes: TypeAlias = NDArray[np.float64]
+type Boxes = NDArray[np.float64]
 """N×4, or 4 for one: left, top, right and bottom, in the scene's pixels."""
 
 

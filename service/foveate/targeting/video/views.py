@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ class View:
     foveae: Mask | None = None
 
     @classmethod
-    def of(cls, glimpse: Glimpse) -> "View":
+    def of(cls, glimpse: Glimpse) -> View:
         readout, samples = glimpse.readout, glimpse.samples
         if isinstance(readout, EvenBins):
             bins = samples.reshape(readout.rows, readout.columns, 3)
@@ -86,7 +86,7 @@ class View:
         return np.array(bands, float).reshape(-1, BANDS * 3)
 
 
-Detector: TypeAlias = Callable[[View], ArrayLike]
+type Detector = Callable[[View], ArrayLike]
 """Gives a box for each thing in a view: left, top, right and bottom, in the scene's pixels."""
 
 
