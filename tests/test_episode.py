@@ -132,3 +132,14 @@ def test_a_shaking_camera_derives_nothing_and_still_keeps_to_its_budget(photo, s
     for readout in (glimpse.readout for glimpse in result.glimpses):
         areas = {sum(part.height * part.width for part in each) for each in readout.patterns}
         assert areas == {readout.block**2}
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("camera", [{}, {"noise": 3, "shake": 1}], ids=["ideal", "noisy"])
+def test_a_grey_scene_gives_a_grey_picture(photo, preset, camera):
+    grey = photo[..., 1]
+    still = foveate.reconstruct(grey, preset=preset, **camera)
+    frames = foveate.reconstruct_video([grey, grey, photo], 0.1, preset, **camera)
+    spreads = [np.ptp(result.image, axis=2).max() for result in (still, *frames)]
+    assert spreads[:3] == [0, 0, 0]
+    assert spreads[3] > 100

@@ -20,3 +20,8 @@ Colour = tuple[float, float, float]
 
 type Mask = NDArray[np.bool_]
 """Rows × columns, or a stack of such planes."""
+
+
+def is_grey(colours: Picture | Samples) -> bool:
+    """Whether red, green and blue are equal everywhere."""
+    return all(np.array_equal(colours[..., 0], colours[..., n]) for n in (1, 2))

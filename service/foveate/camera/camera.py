@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from foveate.arrays import Picture
+from foveate.arrays import Picture, is_grey
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.photosites import Photosites
 from foveate.camera.readout import Readout, check_size
@@ -52,7 +52,8 @@ class Camera:
         shaken = self.shake and self._exposed
         levels = readout.measure(Photosites(self._displaced()) if shaken else self._photosites)
         if self.noise:
-            levels += self.noise * self._random.standard_normal(levels.shape, np.float32)
+            channels = 1 if self._photosites.prepared(is_grey) else 3  # grey stays grey
+            levels += self.noise * self._random.standard_normal((len(levels), channels), np.float32)
         samples = np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
         self._exposed = True
         self.ledger.record(readout, self.frame)

@@ -18,7 +18,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.arrays import Levels, Picture, Samples
+from foveate.arrays import Levels, Picture, Samples, is_grey
 from foveate.camera.fovea import Fovea
 from foveate.camera.photosites import Photosites
 from foveate.camera.readout import Readout
@@ -134,7 +134,6 @@ def _bands() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 def _padded_planes(pixels: Picture) -> NDArray[np.uint8]:
     """The colour planes, or one for a grey scene, mirrored out to whole tiles and their taps."""
     planes = pixels.transpose(2, 0, 1)
-    grey = np.array_equal(planes[0], planes[1]) and np.array_equal(planes[0], planes[2])
     margins = [(TAPS // 2, TAPS // 2 + -side % _TILE) for side in planes.shape[1:]]
-    padded = np.pad(planes[:1] if grey else planes, [(0, 0), *margins], "symmetric")
+    padded = np.pad(planes[:1] if is_grey(pixels) else planes, [(0, 0), *margins], "symmetric")
     return np.ascontiguousarray(padded)

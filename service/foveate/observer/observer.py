@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from foveate.arrays import Picture
+import numpy as np
+from PIL import Image
+
+from foveate.arrays import Picture, is_grey
 from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout, check_size
@@ -34,7 +37,7 @@ class Observer:
         self.height, self.width = check_sides(height, width)
         self.budget = self._preset.budget if budget is None else check_budget(budget)
         self.allowance = allowance(self.budget, self.height, self.width)
-        self.pixels_read = 0
+        self.pixels_read, self._colour_seen = 0, False
         self._brief = Brief(
             self.height, self.width, self.allowance, check_seed(seed), as_models(models), policy
         )
@@ -68,10 +71,14 @@ class Observer:
         check_size((glimpse.readout.height, glimpse.readout.width), (self.height, self.width))
         self._gaze.absorb(glimpse)
         self.pixels_read += glimpse.readout.cost
+        self._colour_seen = self._colour_seen or not is_grey(glimpse.samples)
         if glimpse.readout != self._asked:
             self._plan = None
         self._asked = None
 
     def reconstruct(self) -> Picture:
-        """The picture that the glimpses so far give."""
-        return self._gaze.picture()
+        """The picture that the glimpses so far give. It is grey if all their samples are."""
+        picture = self._gaze.picture()
+        if self._colour_seen:
+            return picture
+        return np.array(Image.fromarray(picture).convert("L").convert("RGB"))

@@ -17,6 +17,7 @@ def grow[Stack: NDArray[Any]](planes: Stack, factor: int = 2) -> Stack:
         return planes
     *channels, rows, columns = planes.shape
     size = planes.itemsize
+    squares: NDArray[Any]
     if word := _WORDS.get(size * factor):  # one word holds a row of the square: a product fills it
         squares = np.empty((*channels, rows, factor, columns), word)
         squares[:] = planes.view(_WORDS[size])[..., None, :]

@@ -41,7 +41,7 @@ class VideoObserver(Observer):
         else:
             self._gaze = self._preset.gaze(self._brief)
         self.frame += 1
-        self.pixels_read = 0
+        self.pixels_read, self._colour_seen = 0, False
         self._plan = self._asked = None
 
     def see(self, glimpse: Glimpse) -> None:
