@@ -11,6 +11,8 @@ from tests.programs import foveate
     [
         (["--workers", "0"], {}, "workers: Input should be greater than 0"),
         ([], {"FOVEATE_MAX_BODY": "plenty"}, "max_body"),
+        (["--api-key", ""], {}, "api_key: it is empty"),
+        ([], {"FOVEATE_APIKEY": "sesame"}, "the nearest is FOVEATE_API_KEY"),
         (["--models", "nowhere"], {}, "cannot open the model"),
         ([], {"FOVEATE_PROVIDER": "Abacus"}, "no execution provider 'Abacus'"),
     ],

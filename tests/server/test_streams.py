@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import ConnectionClosed
 
 import foveate
 from foveate.images import read_scene
@@ -16,7 +16,7 @@ from tests.server.streaming import eventually, open_streams, stream
 def tight():
     """A server with little room and little patience."""
     limits = "--max-streams 2 --max-stream-pixels 90000 --max-body 300000 --idle-timeout 1"
-    with running_server(*limits.split(), "--origins", "https://Friend.example/") as server:
+    with running_server(*limits.split()) as server:
         yield server
 
 
@@ -155,19 +155,6 @@ def test_a_client_that_never_reads_is_cut_off(empty, png):
         replies, code = client.rest()
     assert code is None
     assert len(replies) < 400
-
-
-def test_only_our_own_pages_and_listed_ones_may_open_a_stream(empty):
-    for origin in (empty.url, "https://friend.example"):
-        with stream(empty, origin=origin) as client:
-            assert client.ask("open", height=8, width=8)["type"] == "ready"
-    for origin in ("https://stranger.example", "http://127.0.0.1:1", "null"):
-        with pytest.raises(InvalidStatus, match="403"), stream(empty, origin=origin):
-            pass
-        asked = empty.http.get("/healthz", headers={"Origin": origin})
-        assert "access-control-allow-origin" not in asked.headers
-    asked = empty.http.get("/healthz", headers={"Origin": "https://friend.example"})
-    assert asked.headers["access-control-allow-origin"] == "https://friend.example"
 
 
 def test_at_shutdown_a_run_finishes_and_every_session_gets_its_summary(png):

@@ -50,7 +50,7 @@ class Replica:
 
 def application(args: dict[str, Any]) -> serve.Application:
     """The builder that a Serve config file names. `args` are the service's settings."""
-    return _application(Settings.model_validate(args))
+    return _application(Settings(**args))
 
 
 def run(settings: Settings, address: str) -> None:

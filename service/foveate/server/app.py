@@ -5,13 +5,13 @@ from contextlib import asynccontextmanager
 
 import uvicorn
 from fastapi import Depends, FastAPI
-from fastapi.middleware.cors import CORSMiddleware
 
 import foveate
 from foveate.server import (
     acquire,
     bandwidth,
     classify,
+    guard,
     inference,
     playground,
     problems,
@@ -59,15 +59,8 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
     app.include_router(inference.public)
     app.include_router(streams.router)
     playground.install(app)
+    guard.install(app, service.settings)
     app.add_middleware(Timing, service.metrics)
-    if origins := service.settings.allowed_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=origins,
-            allow_methods=["GET", "POST"],
-            allow_headers=["Authorization"],
-            expose_headers=["Foveate-Pixels-Read", "Foveate-Glimpses", "Retry-After"],
-        )
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:

@@ -1,13 +1,16 @@
 """The service's settings. Each is a flag of `foveate serve` and a FOVEATE_* variable."""
 
+import os
 import re
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foveate.arrays import Colour
+from foveate.errors import OptionError
 from foveate.images.framing import MAX_SIZE
 from foveate.images.reader import MAX_PIXELS
 from foveate.inference.failures import TIMEOUT
@@ -16,17 +19,26 @@ from foveate.observer.runtime import CPU, default_workers
 MIB = 1 << 20
 PREFIX = "FOVEATE_"
 
+# Kubernetes sets these for a Service, and Docker for a link, named foveate or foveate-anything.
+_LINK = re.compile(
+    r"""FOVEATE(_\w+)?_(
+        SERVICE_HOST= | SERVICE_PORT(_\w+)?= | NAME=/
+        | PORT=(TCP|UDP|SCTP):// | PORT_\d+_(TCP|UDP|SCTP)(_\w+)?=
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
-        env_ignore_empty=True,
+        hide_input_in_errors=True,  # it could be the key
         frozen=True,
         allow_inf_nan=False,
         str_strip_whitespace=True,  # a secret that was read from a file ends in a newline
     )
 
-    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    host: str = Field(default="127.0.0.1", min_length=1, description="The address to listen on.")
     port: int = Field(default=8000, ge=0, le=65535, description="The port to listen on.")
     models: Path | None = Field(
         default=None, description="A folder of your own models, from foveate train."
@@ -34,7 +46,7 @@ class Settings(BaseSettings):
     provider: str = Field(default=CPU, description="ONNX Runtime's execution provider.")
     api_key: str | None = Field(
         default=None,
-        min_length=1,
+        validate_default=False,
         repr=False,
         description="A bearer token that work and usage require.",
     )
@@ -62,6 +74,10 @@ class Settings(BaseSettings):
     origins: str | None = Field(
         default=None,
         description="Other sites whose pages may use the service, with commas between.",
+    )
+    allowed_hosts: str | None = Field(
+        default=None,
+        description="The server's DNS names, with commas between. *.example.com is a whole domain.",
     )
     upload_timeout: float = Field(
         default=30, gt=0, description="Seconds for a request's body to arrive."
@@ -95,17 +111,38 @@ class Settings(BaseSettings):
     ray: str | None = Field(default=None, description="Serve on the Ray cluster at this address.")
     replicas: int = Field(default=2, gt=0, description="On Ray, the replicas, of one core each.")
 
-    @field_validator("api_key")
     @classmethod
-    def _sendable(cls, key: str | None) -> str | None:
-        if key and not (key.isascii() and key.isprintable()):
-            raise ValueError("it must be printable ASCII, or no header could carry it")
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        variables = sources["env_settings"]
+        variables.env_vars = {
+            variable.lower(): value
+            for variable, value in os.environ.items()
+            if is_setting(variable, value)
+        }
+        return sources["init_settings"], variables
+
+    @field_validator("api_key", mode="before")
+    @classmethod
+    def _usable(cls, given: object) -> str:
+        key = given.strip() if isinstance(given, str) else given
+        if key in (None, ""):
+            raise ValueError(f"it is empty; give a key, or remove {PREFIX}API_KEY to need none")
+        if not (isinstance(key, str) and key.isascii() and key.isprintable()):
+            raise ValueError("it must be printable ASCII text, or no header could carry it")
         return key
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _names(cls, hosts: str | None) -> str | None:
+        for host in listed(hosts):
+            if not re.fullmatch(r"\*|(\*\.)?[\w.-]+(:\d+)?", host):
+                raise ValueError(f"expected * or a name, as foveate.example.com, got {host!r}")
+        return hosts
 
     @field_validator("origins")
     @classmethod
     def _sites(cls, origins: str | None) -> str | None:
-        for origin in _listed(origins):
+        for origin in listed(origins):
             if not re.fullmatch(r"\*|null|[\w+.-]+://[^/*]+/?", origin):
                 raise ValueError(f"expected * or a site, as https://example.com, got {origin!r}")
         return origins
@@ -113,7 +150,7 @@ class Settings(BaseSettings):
     @field_validator("classifier_mean", "classifier_std", mode="before")
     @classmethod
     def _three_numbers(cls, colour: object) -> object:
-        numbers = _listed(colour.strip().strip("[]()")) if isinstance(colour, str) else colour
+        numbers = listed(colour.strip().strip("[]()")) if isinstance(colour, str) else colour
         if isinstance(numbers, list) and len(numbers) != 3:
             raise ValueError(f"expected three numbers, such as 0.5,0.5,0.5, got {colour!r}")
         return numbers
@@ -127,8 +164,27 @@ class Settings(BaseSettings):
 
     @property
     def allowed_origins(self) -> list[str]:
-        return [origin.lower().rstrip("/") for origin in _listed(self.origins)]
+        return [origin.lower().rstrip("/") for origin in listed(self.origins)]
 
 
-def _listed(text: str | None) -> list[str]:
+def is_setting(variable: str, value: str) -> bool:
+    """Whether the variable gives a setting a value. A misspelt name raises an `OptionError`.
+
+    A blank value counts as none, except for the key: that must be refused, or the server is open.
+    """
+    name, key = variable.upper(), f"{PREFIX}API_KEY"
+    link, copied, _ = name.partition("_ENV_")  # Docker copies a linked container's variables
+    if _LINK.match(f"{name}={value}") or (copied and f"{link}_NAME" in os.environ):
+        return False
+    known = [PREFIX + setting.upper() for setting in Settings.model_fields]
+    if name in known:
+        return name == key or bool(value.strip())
+    if re.search(r"\bFOVEATE[\W_]", name) or get_close_matches(name, [key], cutoff=0.92):
+        shown = re.split(r"[:\s]", variable.strip())[0]  # what follows could be a value
+        (nearest,) = get_close_matches(shown.upper(), known, n=1, cutoff=0)
+        raise OptionError(f"{shown!r:.60} is not a setting; the nearest is {nearest}")
+    return False
+
+
+def listed(text: str | None) -> list[str]:
     return (text or "").replace(",", " ").split()

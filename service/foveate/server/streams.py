@@ -8,7 +8,6 @@ from fastapi.security.utils import get_authorization_scheme_param
 from foveate.protocol import wire
 from foveate.server.connection import Connection
 from foveate.server.line import Ending, Line
-from foveate.server.problems import problem
 from foveate.server.service import Service, TheService
 
 router = APIRouter(prefix="/v1")
@@ -17,9 +16,6 @@ router = APIRouter(prefix="/v1")
 @router.websocket("/stream")
 async def stream(socket: WebSocket, service: TheService) -> None:
     """One session of glimpses."""
-    if not _origin_allowed(socket, service):
-        detail = "pages of this origin may not open a stream; the setting `origins` lets them"
-        return await socket.send_denial_response(problem(socket, 403, detail))
     offered = socket.scope["subprotocols"]
     await socket.accept(wire.SUBPROTOCOL if wire.SUBPROTOCOL in offered else None)
     with Line(socket, service.settings, service.bytes) as line:
@@ -27,14 +23,6 @@ async def stream(socket: WebSocket, service: TheService) -> None:
         if not _has_key(socket, service):
             return await line.close(Ending(1008, 401, "this server needs its API key"))
         return await Connection(line, service).serve()
-
-
-def _origin_allowed(socket: WebSocket, service: Service) -> bool:
-    """Browsers let any page open a WebSocket, and say whose it is. Other clients say nothing."""
-    origin = socket.headers.get("origin", "").lower()
-    if not origin or {origin, "*"} & set(service.settings.allowed_origins):
-        return True
-    return origin.partition("://")[2] == socket.headers.get("host", "").lower()
 
 
 def _has_key(socket: WebSocket, service: Service) -> bool:
