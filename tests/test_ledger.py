@@ -1,5 +1,7 @@
 import csv
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -76,3 +78,23 @@ def test_the_record_has_a_row_for_each_glimpse(tmp_path):
     assert sum(column("pixels_read")) == record.totals.pixels_read == 400
     assert record.totals.frames == 2
     assert {row["source"] for row in rows} == {"./=a, b.mp4"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("x;=1+1;.jpg", "x|+1|.jpg", "x\t@A1\t.jpg", "x\n=1\r-1.jpg", '"=1";"=2.jpg', "1e5"),
+        *("\t=1.jpg", "\r=1.jpg", " =1.jpg", "-1.jpg", "x =1 .jpg", "a%3B 5%.jpg", "\udcff.jpg"),
+    ],
+)
+def test_a_source_stays_text_under_any_separator_and_can_be_recovered(tmp_path, name):
+    with recording(path := tmp_path / "record.csv") as record:
+        record.write(next(clip(1))[:1], name)
+    _, line = path.read_text().splitlines()
+
+    for separator in ",;\t| ":
+        for cell in next(csv.reader([line], delimiter=separator)):
+            assert not cell.strip(' "').startswith(tuple("=+-@"))
+    source = next(csv.reader([line]))[0]
+    assert not source[0].isdigit()
+    assert Path(unquote(source, errors="surrogateescape")) == Path(name)

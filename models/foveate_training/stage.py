@@ -7,11 +7,13 @@ from typing import Protocol
 
 import torch
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import Progress
 from torch import Tensor, nn
 
 from foveate import files
 from foveate.errors import ModelError
+from foveate.escaping import for_terminal
 from foveate_training.hardware import ON_GPU, replayed
 from foveate_training.optimiser import Optimiser
 
@@ -58,8 +60,9 @@ def run_stage(lesson: Lesson, minutes: float, rate: float, checkpoint: Path) -> 
     step = replayed(learn)
     began, losses = time.monotonic() - spent, []
     interval = min(CHECKPOINT_SECONDS, total / 4)
+    name = escape(for_terminal(checkpoint.stem))
     with Progress(console=Console(stderr=True)) as bar:
-        task = bar.add_task(checkpoint.stem, total=total)
+        task = bar.add_task(name, total=total)
         while spent < total:
             optimiser.rate.fill_(rate * _schedule(spent / total))
             for _ in range(STRIDE):
@@ -71,7 +74,7 @@ def run_stage(lesson: Lesson, minutes: float, rate: float, checkpoint: Path) -> 
             bar.update(task, completed=spent)
             if spent // interval > before // interval or spent >= total:
                 save()
-                bar.console.print(f"{checkpoint.stem}: step {steps}, loss {fmean(losses):.4f}")
+                bar.console.print(f"{name}: step {steps}, loss {fmean(losses):.4f}")
                 losses.clear()
     return steps
 

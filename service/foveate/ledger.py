@@ -9,6 +9,7 @@ would take whose `Link` carries so many pixels a second, and which needs so long
 import csv
 import math
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from foveate import files
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
 from foveate.errors import OptionError
+from foveate.escaping import for_spreadsheet
 
 
 @dataclass(frozen=True)
@@ -132,8 +134,9 @@ class Record:
 
     def write(self, glimpses: Iterable[Glimpse], source: str = "") -> None:
         """Add whole frames of one camera: a result's glimpses. `source` is their file's path."""
-        if source.startswith(("=", "+", "-", "@")):  # a spreadsheet would run it as a formula
+        if re.fullmatch(r"\d[\d\WeE]*", source):  # a spreadsheet would make it a number or a date
             source = f"./{source}"
+        source = for_spreadsheet(source)
         ledger = Ledger()
         for glimpse in glimpses:
             readout = glimpse.readout
@@ -157,6 +160,6 @@ def recording(path: str | os.PathLike[str], link: Link | None = None) -> Iterato
     """A `Record` in a file that appears once it is whole."""
     with (
         files.replacing(Path(path)) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        draft.open("w", encoding="utf-8", newline="") as file,
     ):
         yield Record(file, link or Link())

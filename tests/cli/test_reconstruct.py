@@ -41,7 +41,7 @@ def test_in_a_folder_a_bad_file_is_reported_and_the_rest_are_done(folder, photo,
         done = foveate("reconstruct", "in", "-o", "in/out", cwd=folder)
 
     written = {
-        path.relative_to(folder / "in/out").as_posix() for path in folder.glob("in/out/**/*.*")
+        path.relative_to(folder / "in/out").as_posix() for path in folder.glob("in/out/**/?*.*")
     }
     assert written == {"a.JPG.png", "a.png.png", "deep/[red]c.png"}
     assert done.returncode == 1
@@ -55,7 +55,7 @@ def test_an_empty_folder_is_reported_and_the_rest_are_done(folder):
 
     assert (done.returncode, done.stderr.count("error")) == (1, 1)
     assert "in/deep holds no images" in done.stderr
-    assert [path.name for path in (folder / "foveated").iterdir()] == ["a.png"]
+    assert [path.name for path in folder.glob("foveated/[!.]*")] == ["a.png"]
 
 
 def test_a_video_is_rebuilt_and_its_record_adds_up(folder, photo):
@@ -81,6 +81,9 @@ def test_a_video_is_rebuilt_and_its_record_adds_up(folder, photo):
         ("in/a.png -o in/a.png", "would overwrite the input"),
         ("in -o in", "would overwrite the input"),
         ("in/a.png --record in/a.png", "would overwrite the input"),
+        ("in -o in --overwrite", "would overwrite the input"),
+        ("in/a.png --record in/deep", "it is a folder"),
+        ("in/a.png -o in/a.png/b.png", "not a writable folder"),
         ("in/a.png --budget 10", "budget must be"),
         ("in/a.png --preset best", "unknown preset"),
         ("in/a.png --colour red", "--colour"),

@@ -26,9 +26,13 @@ def interrupted(tmp_path, photo):
         (tmp_path / "in" / f"{n}.png").write_bytes(encode(photo[40 * n :][:64, :64]))
     shutil.copytree(foveate_weights.FOLDER, tmp_path / "models")
     os.mkfifo(last := tmp_path / "last.png")
+
+    def receipts():
+        return tmp_path.glob("out/in/.foveate/[!.]*")
+
     with subprocess.Popen([*FOVEATE, *BATCH], cwd=tmp_path) as process:
         try:
-            eventually(lambda: len(list(tmp_path.glob("out/.foveate-*/[!.]*"))) == 4)
+            eventually(lambda: sum("totals" in each.read_text() for each in receipts()) == 4)
         finally:
             process.kill()
     last.unlink()
@@ -46,7 +50,8 @@ def test_a_batch_goes_on_and_keeps_only_what_is_still_right(interrupted, photo):
     (interrupted / "out/in/3.png").unlink()
     untouched = (interrupted / "out/in/0.png").stat().st_ino
 
-    lines = json.loads(foveate(*BATCH, cwd=interrupted).stdout)
+    assert "out/in/2.png exists" in foveate(*BATCH, cwd=interrupted).stderr
+    lines = json.loads(foveate(*BATCH, "--overwrite", cwd=interrupted).stdout)
 
     assert [line["reused"] for line in lines] == [True, False, False, False, False]
     assert (interrupted / "out/in/0.png").stat().st_ino == untouched
@@ -54,7 +59,7 @@ def test_a_batch_goes_on_and_keeps_only_what_is_still_right(interrupted, photo):
         expected = reconstruct(interrupted / line["input"])
         assert line["pixels_read"] == expected.pixels_read
         assert np.array_equal(read_scene(interrupted / line["output"]), expected.image)
-    assert not list(interrupted.glob("out/**/.*"))
+    assert {path.name for path in interrupted.glob("out/**/.*")} == {".foveate"}
 
 
 @pytest.mark.parametrize("flags", ["--budget 0.2", "--size 32", "--panel", "--record reads.csv"])

@@ -11,8 +11,8 @@ from typer import Argument, Option
 from foveate import files
 from foveate.camera.smooth import Acuity
 from foveate.cli import flags, simulation
-from foveate.cli.experiments import run_experiments, show
-from foveate.cli.output import protect
+from foveate.cli.experiments import plan_experiments, run_experiments, show
+from foveate.cli.receipts import Outputs, protect
 from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
 from foveate.images import read_scene
@@ -62,6 +62,7 @@ def acquire(
     sensor: Annotated[str, simulation.choice(SENSORS)] = Search.sensor,
     runs: Runs = Search.runs,
     seed: flags.Seed = 0,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Find a template in a picture. With neither, find simulated targets in noise."""
@@ -69,6 +70,9 @@ def acquire(
         allow_only(context, {*_REAL, "output", "seed"}, "a search of a picture")
         if template is None:
             raise OptionError("give the template to find: foveate acquire IMAGE TEMPLATE")
+        if output:
+            check_choice("kind of picture", output.suffix.lower(), SUFFIXES)
+            protect([image, template], Outputs(named=[output], overwrite=overwrite))
         return _find(image, template, output, budget, noise, seed, as_json)
     acuity = Acuity(Acuity.radius if radius is None else radius, falloff, floor)
     search = Search(Task(cycles, snr, background), acuity, "bayesian", sensor, runs, seed)
@@ -84,7 +88,8 @@ def acquire(
 
     free = _SIMULATED - varied_by_all(experiments, _VARIED)
     allow_only(context, {*free, "experiments", "output"}, "this experiment")
-    return run_experiments(experiments, EXPERIMENTS, setup, (output or Path()) / "acquire", as_json)
+    tables = plan_experiments(experiments, (output or Path()) / "acquire", overwrite)
+    return run_experiments(tables, EXPERIMENTS, setup, as_json)
 
 
 def _find(
@@ -96,9 +101,6 @@ def _find(
     seed: int,
     as_json: bool,
 ) -> None:
-    if output:
-        check_choice("kind of picture", output.suffix.lower(), SUFFIXES)
-        protect([image, template], [output])
     scene = read_scene(image)
     finding = templates.find(scene, template, budget, noise, seed)
     if output:

@@ -10,7 +10,8 @@ from typer import Argument, Option
 from foveate import files
 from foveate.arrays import Colour
 from foveate.cli import flags
-from foveate.cli.output import complain, progress, protect
+from foveate.cli.output import complain, progress
+from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError
 from foveate.extras import needs
 from foveate.images.folders import find_images
@@ -86,6 +87,7 @@ def evaluate(
     models: flags.ModelFolder = None,
     provider: flags.Provider = CPU,
     ray: flags.Ray = None,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Measure what foveation costs a classifier, beside the evenly binned camera."""
@@ -100,7 +102,7 @@ def evaluate(
         Path(classifier),
         *map(Path, filter(None, [classes, policy])),
     ]
-    protect(read, filter(None, (output, plot)))
+    protect(read, Outputs(named=list(filter(None, (output, plot))), overwrite=overwrite))
     if plot:
         _check_plot(plot)
     if policy:

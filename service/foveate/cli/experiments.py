@@ -1,18 +1,21 @@
 """Running experiments, and showing their tables."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from foveate.cli.output import progress
+from foveate.cli.output import progress, say
+from foveate.cli.receipts import Outputs, protect
 from foveate.extras import needs
 from foveate.options import check_choice
 
 if TYPE_CHECKING:
     from foveate.evaluation.tables import Row, Table
+
+_KINDS = ("csv", "png")
 
 
 def show(title: str, rows: Sequence[Row]) -> None:
@@ -23,27 +26,40 @@ def show(title: str, rows: Sequence[Row]) -> None:
     Console(width=1000).print(printable(title, rows))  # so that no figure is cut short
 
 
-def run_experiments[T](
+def plan_experiments(
     names: Sequence[str],
+    stem: Path,
+    overwrite: bool,
+    source: Path | None = None,
+    inputs: Iterable[Path] = (),
+) -> dict[str, Outputs]:
+    """Each one's table and plot, STEM-NAME.csv and STEM-NAME.png, if they may be written."""
+    plan = {
+        name: Outputs(source, [Path(f"{stem}-{name}.{kind}") for kind in _KINDS], [], overwrite)
+        for name in names
+    }
+    protect(inputs, *plan.values())
+    return plan
+
+
+def run_experiments[T](
+    plan: Mapping[str, Outputs],
     experiments: Mapping[str, Callable[[T], Table]],
     setup: Callable[[str], T],
-    stem: Path,
     as_json: bool,
 ) -> None:
-    """Write each one's table and plot, as STEM-NAME.csv and STEM-NAME.png."""
-    for name in names:
+    for name in plan:
         check_choice("experiment", name, experiments)
     with needs("targeting", "A plot"):  # fail before the long run, not after it
         import matplotlib  # noqa: F401
-    stem.parent.mkdir(parents=True, exist_ok=True)
     records = {}
-    for name in progress(names, "Running"):
+    for name, outputs in progress(plan.items(), "Running"):
         table = experiments[name](setup(name))
-        paths = Path(f"{stem}-{name}.csv"), Path(f"{stem}-{name}.png")
-        table.write(*paths)
+        with outputs.writing():
+            table.write(*outputs.chosen)
         records[name] = table.records()
         if not as_json:
             show(table.title, table.rows)
-            typer.echo("wrote {} and {}".format(*paths))
+            say("wrote {} and {}".format(*outputs.chosen))
     if as_json:
         typer.echo(json.dumps(records, indent=2))

@@ -31,4 +31,8 @@ Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this Ray cluster, whose workers see the same files."),
 ]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Replace files that are in the way. An input is never replaced."),
+]
 Json = Annotated[bool, Option("--json", help="Report as JSON.")]

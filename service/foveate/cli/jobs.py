@@ -1,10 +1,12 @@
 """Which input is written to which output."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from foveate.cli.receipts import Outputs, fingerprint, origin
 from foveate.errors import ImageError, OptionError
 from foveate.images import clips
 from foveate.images.clip_writer import WRITTEN_SUFFIXES
@@ -20,6 +22,8 @@ class Job:
     source: Path
     target: Path
     with_panel: bool
+    overwrite: bool
+    target_is_named: bool = False
 
     @property
     def is_clip(self) -> bool:
@@ -30,12 +34,15 @@ class Job:
         return self.target.with_suffix(".panel.png")
 
     @property
-    def outputs(self) -> list[Path]:
-        return [self.target, self.panel] if self.with_panel else [self.target]
+    def outputs(self) -> Outputs:
+        panels = [self.panel] if self.with_panel else []
+        if self.target_is_named:
+            return Outputs(self.source, panels, [self.target], self.overwrite)
+        return Outputs(self.source, [self.target, *panels], [], self.overwrite)
 
 
 def plan_jobs(
-    inputs: Sequence[Path], output: Path, with_panels: bool
+    inputs: Sequence[Path], output: Path, with_panels: bool, overwrite: bool
 ) -> tuple[list[Job], dict[Path, str]]:
     """The jobs, and what is wrong with each input folder that gives none.
 
@@ -48,42 +55,71 @@ def plan_jobs(
                 raise OptionError(
                     f"cannot write {output}; expected a folder or one of {', '.join(kinds)}"
                 )
-            return [Job(inputs[0], output, with_panels)], {}
+            return [Job(inputs[0], output, with_panels, overwrite, target_is_named=True)], {}
         if output.suffix.lower() in _FILE_SUFFIXES:
             raise OptionError(
                 f"{output} names one file, but there are several inputs; name a folder"
             )
 
-    names: dict[Path, Path] = {}
+    sources: dict[Path, Path] = {}
     faults = {}
-    for source in inputs:
+    for given, name in _names(inputs).items():
         try:
-            names |= _names(source, output, alone=len(inputs) == 1)
+            found = _originals(given, output) if given.is_dir() else [given]
         except (ImageError, OSError) as error:
-            faults[source] = str(error)
+            faults[given] = str(error)
+        else:
+            sources |= {name / path.relative_to(given): path for path in found}
 
-    # cat.jpg and cat.webp would both be cat.png, so those keep their suffixes.
-    uses = Counter(name.with_suffix("") for name in names.values())
-    jobs = []
-    for source, name in names.items():
-        stem = name if uses[name.with_suffix("")] > 1 else name.with_suffix("")
-        target = output / f"{stem}{'.mp4' if _is_video(source) else '.png'}"
-        jobs.append(Job(source, target, with_panels))
-    return jobs, faults
+    jobs = {}
+    for name, source in sources.items():
+        target = output / name.with_suffix(".mp4" if _is_video(source) else ".png")
+        jobs[name] = Job(source, target, with_panels, overwrite)
+    return _kept_apart(jobs), faults
 
 
-def _names(source: Path, output: Path, alone: bool) -> dict[Path, Path]:
-    """The files of one input, each with its place in the output folder."""
-    if not source.is_dir():
-        return {source: Path(source.name)}
-    # A second run must not take the first one's results as input.
-    nested = source.resolve() in output.resolve().parents
-    under = Path() if alone else Path(source.resolve().name)
-    return {
-        path: under / path.relative_to(source)
-        for path in find_images(source)
-        if not (nested and path.resolve().is_relative_to(output.resolve()))
+def _names(inputs: Sequence[Path]) -> dict[Path, Path]:
+    """Each input's place in the output folder: its name, or more of its path if two share one."""
+    if len(inputs) == 1 and inputs[0].is_dir():
+        return {inputs[0]: Path()}
+    places = {
+        given: given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+        for given in inputs
     }
+    distinct = set(places.values())
+    if len({place.name for place in distinct}) == len(distinct):
+        return {given: Path(place.name) for given, place in places.items()}
+    common = os.path.commonpath([place.parent for place in distinct])
+    return {given: place.relative_to(common) for given, place in places.items()}
+
+
+def _originals(folder: Path, output: Path) -> list[Path]:
+    """The folder's images and videos, less the results that earlier runs have put among them."""
+    found = find_images(folder, also=clips.SUFFIXES)
+    sources, inner = set(map(fingerprint, found)), output.resolve()
+    nested = folder.resolve() in inner.parents
+
+    def is_result(path: Path) -> bool:
+        source = origin(path)
+        return source in sources or bool(source and nested and inner in path.resolve().parents)
+
+    if originals := [path for path in found if not is_result(path)]:
+        return originals
+    raise ImageError(f"{folder} holds no images but earlier results")
+
+
+def _kept_apart(jobs: dict[Path, Job]) -> list[Job]:
+    """cat.jpg and cat.webp would both be cat.png, so those keep their suffixes."""
+    while True:
+        uses = Counter(path for job in jobs.values() for path in job.outputs.chosen)
+        longer = {
+            name: replace(job, target=job.target.with_stem(name.name))
+            for name, job in jobs.items()
+            if job.target.stem != name.name and any(uses[path] > 1 for path in job.outputs.chosen)
+        }
+        if not longer:
+            return list(jobs.values())
+        jobs = jobs | longer
 
 
 def _is_video(path: Path) -> bool:

@@ -42,7 +42,7 @@ def _options(
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be valid text
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may not hold a file's name
         sys.stdout.reconfigure(errors="backslashreplace")
     # By default SIGTERM ends Python at once, and a file's hidden draft would stay.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import typer
 
-from foveate.errors import OptionError
+from foveate.escaping import for_terminal
+
+
+def say(line: str, err: bool = False) -> None:
+    """Print one line that may hold a file's name."""
+    typer.echo(for_terminal(line), err=err)
 
 
 def complain(message: str) -> None:
-    typer.echo(f"error: {message}", err=True)
+    say(f"error: {message}", err=True)
 
 
 @contextmanager
@@ -36,20 +40,3 @@ def progress[T](items: Iterable[T], description: str, total: int | None = None) 
     return track(
         items, description, total, console=console, transient=True, disable=not console.is_terminal
     )
-
-
-def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    """Refuse outputs that would overwrite an input, or each other."""
-
-    def identity(path: Path) -> object:
-        return (
-            (status.st_dev, status.st_ino)
-            if path.exists() and (status := path.stat())
-            else path.resolve()
-        )
-
-    taken = {identity(path): f"the input {path}" for path in inputs}
-    for path in outputs:
-        if (key := identity(path)) in taken:
-            raise OptionError(f"writing {path} would overwrite {taken[key]}; choose another output")
-        taken[key] = "another result"

@@ -1,65 +1,150 @@
-"""How an interrupted batch goes on from where it stopped.
+"""Which files a command may replace, and which results it need not make again.
 
-Each finished job leaves a receipt in a hidden folder, which goes once the batch has run to its end.
-A receipt is named by the digest of all that made the job's outputs, and holds theirs. So a changed
-option, model or input finds none, and a changed output does not match its own.
+A file may be replaced if the user named it, or if the same source gave it and it is unchanged. To
+know that, each file whose name we chose has a receipt in the hidden folder `.foveate` beside it.
+The receipt maps the digest of the file's content to that of its source's path. It is written just
+before the file, and covers the old content too, so a run may be killed at any moment.
 """
 
 import hashlib
 import json
-import shutil
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import foveate
 from foveate import files
-from foveate.cli.jobs import Job
+from foveate.errors import OptionError
 from foveate.ledger import Totals
-
-VERSION = 1
 
 
 @dataclass(frozen=True)
-class Receipts:
-    """`recipe` is the digest of all but the input that has a say in an output."""
+class Outputs:
+    """One job's files: those whose names we have `chosen`, and those that the user `named`.
 
-    folder: Path
-    recipe: str
+    `source` is the file or folder that they are made from. A simulation has none.
+    """
 
-    def once(self, job: Job, do: Callable[[Job], Totals]) -> tuple[Totals, bool]:
-        """The job's totals, and whether an earlier run had done it."""
-        if not job.source.is_file():  # a pipe can be read only once
-            return do(job), False
-        places = [path.resolve() for path in job.outputs]
-        path = self.folder / _digest((self.recipe, _contents([job.source]), places))
-        with suppress(OSError, ValueError):  # no receipt, or no output, means that it is undone
-            receipt = json.loads(path.read_bytes())
-            if receipt["outputs"] == _contents(job.outputs):
-                return Totals(**receipt["totals"]), True
-        totals = do(job)
-        files.write(path, json.dumps({"outputs": _contents(job.outputs), "totals": asdict(totals)}))
+    source: Path | None = None
+    chosen: Sequence[Path] = ()
+    named: Sequence[Path] = ()
+    overwrite: bool = False
+
+    def obstacle(self, path: Path) -> str | None:
+        """Why this output may be replaced only with `--overwrite`."""
+        if self.overwrite or not os.path.lexists(path):
+            return None
+        if path not in self.named and origin(path) != fingerprint(self.source):
+            return f"{path} exists, and is not an unchanged result of {self.source or 'this job'}"
+        if path.is_file() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            return f"{path} is read-only"
+        return None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Within this, a chosen file gets its receipt when `files` writes it."""
+        chosen = {path.resolve(): path for path in self.chosen}
+
+        def sign(draft: Path, path: Path) -> None:
+            if path in chosen:
+                _refuse([self.obstacle(chosen[path])])  # a file may have come during the work
+                origins = {_content(path): origin(path), _content(draft): fingerprint(self.source)}
+                _write_receipt(path, {"origins": origins})
+
+        with files.before_replacing.set(sign):
+            yield
+
+    def once(self, recipe: str, do: Callable[[], Totals]) -> tuple[Totals, bool]:
+        """The job's totals, and whether an earlier run had made these very files by this recipe."""
+        if not (self.source and self.source.is_file()):  # a pipe can be read only once
+            return do(), False
+        given, first = (recipe, _content(self.source)), self.chosen[0]
+
+        def state() -> str:
+            return _digest((given, [_content(path) for path in self.chosen]))
+
+        receipt = _read_receipt(first)
+        if receipt.get("state") == state() and origin(first) == fingerprint(self.source):
+            return Totals(**receipt["totals"]), True
+        totals = do()
+        _write_receipt(first, _read_receipt(first) | {"state": state(), "totals": asdict(totals)})
         return totals, False
 
 
-@contextmanager
-def resuming(
-    inputs: Sequence[Path], output: Path, options: object, models: Iterable[Path]
-) -> Iterator[Receipts]:
-    """The receipts of the batch that turns these inputs into this folder, kept if it is cut off."""
-    folder = output / f".foveate-{_digest([path.resolve() for path in inputs])[:16]}"
-    yield Receipts(folder, _digest((VERSION, foveate.__version__, options, _contents(models))))
-    shutil.rmtree(folder, ignore_errors=True)
+def protect(inputs: Iterable[Path], *jobs: Outputs) -> None:
+    """Before any work, refuse outputs that cannot be written or would lose a file."""
+    outputs = [(job, path) for job in jobs for path in (*job.chosen, *job.named)]
+    taken = {_identity(path): f"the input {path}" for path in inputs}
+    for _, path in outputs:
+        if other := taken.get(_identity(path)) or taken.get(path.resolve()):
+            raise OptionError(f"writing {path} would overwrite {other}; choose another output")
+        taken[path.resolve()] = "another result"
+        _check_place(path)
+    _refuse(job.obstacle(path) for job, path in outputs)
+    files.discard_drafts(path for _, path in outputs)
+
+
+def origin(path: Path) -> str | None:
+    """The fingerprint of the file's source, if a command wrote the file and it is unchanged."""
+    origins = _read_receipt(path).get("origins")
+    return origins.get(_content(path)) if origins else None
+
+
+def fingerprint(source: Path | None) -> str:
+    """A digest, so that results can be shared without showing where their sources lie."""
+    return _digest(source and str(source.resolve()))
+
+
+def recipe_of(options: object, models: Iterable[Path]) -> str:
+    """The digest of all but the input that has a say in a result."""
+    return _digest((foveate.__version__, options, [_content(path) for path in models]))
+
+
+def _identity(path: Path) -> object:
+    """The same for all names of a file, whether by links or by upper and lower case."""
+    return ((status := path.stat()).st_dev, status.st_ino) if path.exists() else path.resolve()
+
+
+def _check_place(path: Path) -> None:
+    if path.is_dir():
+        raise OptionError(f"cannot write {path}: it is a folder; choose another output")
+    if path.is_file() or not path.exists():
+        folder = next(filter(Path.exists, path.resolve().parents))
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise OptionError(f"cannot write {path}: {folder} is not a writable folder")
+
+
+def _refuse(obstacles: Iterable[str | None]) -> None:
+    if found := list(filter(None, obstacles)):
+        more = f" ({len(found)} files are in the way)" if len(found) > 1 else ""
+        raise OptionError(f"{found[0]}{more}; choose another output, or pass --overwrite")
+
+
+def _receipt(path: Path) -> Path:
+    real = path.resolve()
+    return real.parent / ".foveate" / files.mark(real)
+
+
+def _read_receipt(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(_receipt(path).read_bytes()))
+    except OSError, ValueError, TypeError:  # a lost or damaged receipt proves nothing
+        return {}
+
+
+def _write_receipt(path: Path, receipt: dict[str, Any]) -> None:
+    files.write(_receipt(path), json.dumps(receipt))
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
-def _contents(paths: Iterable[Path]) -> list[str]:
-    digests = []
-    for path in filter(Path.is_file, paths):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests
+def _content(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

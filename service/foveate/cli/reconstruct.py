@@ -10,11 +10,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from foveate import files
 from foveate.cli import flags
 from foveate.cli.jobs import FOLDER, Job, plan_jobs
-from foveate.cli.output import complain, progress, protect
-from foveate.cli.receipts import resuming
+from foveate.cli.output import complain, progress, say
+from foveate.cli.receipts import Outputs, protect, recipe_of
 from foveate.cli.work import LoopOptions, Work, failure
 from foveate.errors import OptionError
 from foveate.images.framing import MAX_SIZE
@@ -27,7 +26,7 @@ from foveate.options import check_budget
 
 
 def reconstruct(
-    inputs: Annotated[list[Path], Argument(help="Images, videos, or folders of images.")],
+    inputs: Annotated[list[Path], Argument(help="Images, videos, or folders of them.")],
     output: Annotated[
         Path | None,
         Option(
@@ -63,39 +62,42 @@ def reconstruct(
     models: flags.ModelFolder = None,
     provider: flags.Provider = CPU,
     ray: flags.Ray = None,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Rebuild images and videos from a share of their pixels."""
     check_budget(find_preset(preset).budget if budget is None else budget)
     if ray and record:
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
-    jobs, faults = plan_jobs(inputs, output or FOLDER, panel)
-    outputs = [path for job in jobs for path in job.outputs] + ([record] if record else [])
-    protect((job.source for job in jobs), outputs)
+    jobs, faults = plan_jobs(inputs, output or FOLDER, panel, overwrite)
+    table = Outputs(named=[record] if record else [], overwrite=overwrite)
+    protect((job.source for job in jobs), *(job.outputs for job in jobs), table)
     chosen = as_models(models, provider).checked()
     options = LoopOptions(
         budget=budget, preset=preset, seed=seed, models=chosen, noise=noise, shake=shake
     )
-    files.discard_drafts(outputs)
     with ExitStack() as held:
-        rows = receipts = None
+        rows = recipe = None
         if record:  # it holds every read of the batch, so all are made again
             rows = held.enter_context(recording(record, Link(rate, exposure)))
         elif len(jobs) > 1:
             networks = sorted(chosen.folder.glob("*.onnx*"))
-            batch = resuming(inputs, output or FOLDER, (options, size), networks)
-            receipts = held.enter_context(batch)
-        lines = _carry_out(Work(options, size, rows, receipts), jobs, ray)
+            recipe = recipe_of((options, size), networks)
+        lines = _carry_out(Work(options, size, rows, recipe), jobs, ray)
     _report([failure(*fault) for fault in faults.items()] + lines, as_json)
 
 
 def _carry_out(work: Work, jobs: Sequence[Job], ray: str | None) -> list[dict[str, Any]]:
-    # A record's rows need their order, and only the main thread hears an interrupt in a clip.
-    alone = work.record or any(job.is_clip for job in jobs)
     pool = ThreadPoolExecutor(default_workers())
     try:
-        spread: Any = cluster_map(ray) if ray and jobs else map if alone else pool.map
-        return list(progress(spread(work, jobs), "Reconstructing", len(jobs)))
+        if ray and jobs:
+            lines = cluster_map(ray)(work, jobs)
+        elif work.record:  # its rows need their order
+            lines = map(work, jobs)
+        else:  # only the main thread hears an interrupt in a clip
+            stills = pool.map(work, [job for job in jobs if not job.is_clip])
+            lines = (work(job) if job.is_clip else next(stills) for job in jobs)
+        return list(progress(lines, "Reconstructing", len(jobs)))
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -106,7 +108,7 @@ def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
             complain("{input}: {error}".format_map(line))
         elif not as_json:
             text = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%})"
-            typer.echo(text.format_map(line) + (", by an earlier run" if line["reused"] else ""))
+            say(text.format_map(line) + (", by an earlier run" if line["reused"] else ""))
     if as_json:
         typer.echo(json.dumps(lines, indent=2))
     if any("error" in line for line in lines):

@@ -10,8 +10,9 @@ from typer import Argument, Option
 
 from foveate.cli import flags
 from foveate.cli import saccadic_training as training
-from foveate.cli.experiments import run_experiments
+from foveate.cli.experiments import plan_experiments, run_experiments
 from foveate.cli.output import complain, progress
+from foveate.cli.receipts import origin
 from foveate.errors import OptionError
 from foveate.observer.models import as_models
 from foveate.observer.runtime import CPU
@@ -50,12 +51,13 @@ def experiment(
     seed: flags.Seed = 0,
     models: flags.ModelFolder = None,
     provider: flags.Provider = CPU,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Run one of the paper's experiments, and write its table and plot. Run it again to resume."""
     from foveate.evaluation import load_classifier
     from foveate.evaluation.labels import find_examples
-    from foveate.images.folders import spread
+    from foveate.images.folders import find_images, spread
     from foveate.options import check_choice
     from foveate.replication.bench import Bench
     from foveate.replication.experiments import EXPERIMENTS, Setup
@@ -65,6 +67,9 @@ def experiment(
     for flag, given in (("--periphery", periphery), ("--actor", actor)):
         if given and name not in _TAKERS[flag]:
             raise OptionError(f"{flag} does not apply to the experiment {name}")
+    originals = (path for path in find_images(folder) if not origin(path))  # not our own plot
+    read = [*originals, Path(classifier), *(actor or ())]
+    tables = plan_experiments([name], output, overwrite, folder, read)
     judge = load_classifier(classifier, half=half, provider=provider)
     judge = replace(judge, crop=1, squash=True) if uncropped else judge
     source = Path(classifier).read_bytes() if Path(classifier).is_file() else classifier
@@ -80,7 +85,7 @@ def experiment(
             lambda batches: progress(batches, "Measuring"),
         )
         setup = Setup(bench, periphery or (), actor or ())
-        run_experiments([name], EXPERIMENTS, lambda _: setup, output, as_json)
+        run_experiments(tables, EXPERIMENTS, lambda _: setup, as_json)
     for path, cause in bench.failures.items():
         complain(f"{path}: {cause}")
     if bench.failures:

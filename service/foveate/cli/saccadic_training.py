@@ -13,7 +13,8 @@ from typer import Argument, Option
 
 import foveate_weights
 from foveate.cli import flags
-from foveate.cli.output import skipping
+from foveate.cli.output import say, skipping
+from foveate.cli.receipts import Outputs, protect
 from foveate.extras import needs
 from foveate.observer.models import CONVLSTM
 
@@ -28,7 +29,7 @@ Limit = Annotated[int, Option(min=2, help="The most photographs to hold in memor
 Terms = Annotated[str, Option(help="The photographs' source and terms, for the card.")]
 Export = Annotated[bool, Option(help="Write the ONNX file and its card at the end.")]
 
-_UNSAID = {"photos", "output", "terms", "export", "as_json"}
+_UNSAID = {"photos", "output", "terms", "export", "overwrite", "as_json"}
 
 
 def train_convlstm(
@@ -47,6 +48,7 @@ def train_convlstm(
     terms: Terms = "",
     seed: flags.Seed = 0,
     export: Export = True,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train the reconstructor on random foveae. Run it again to resume."""
@@ -83,6 +85,7 @@ def train_actor(
     terms: Terms = "",
     seed: flags.Seed = 0,
     export: Export = True,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train the saccades by advantage actor-critic. Run it again to resume."""
@@ -103,6 +106,7 @@ def train_signs(
     terms: Terms = "",
     seed: flags.Seed = 0,
     export: Export = True,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train a classifier of traffic signs at 112×112. Run it again to resume."""
@@ -111,12 +115,20 @@ def train_signs(
 
 def export(
     weights: Annotated[list[Path], Argument(help="Files that these training commands wrote.")],
+    overwrite: flags.Overwrite = False,
 ) -> None:
     """Write each network's ONNX file and card beside its weights."""
+    exports = {path: _exported(path, overwrite) for path in weights}
+    protect(weights, *exports.values())
     with needs("train", "Export"):
         from foveate_training.saccadic.export import export_file
-    for path in weights:
-        typer.echo(f"wrote {export_file(path)}", err=True)
+    for path, outputs in exports.items():
+        with outputs.writing():
+            say(f"wrote {export_file(path)}", err=True)
+
+
+def _exported(weights: Path, overwrite: bool) -> Outputs:
+    return Outputs(weights, [weights.with_suffix(kind) for kind in (".onnx", ".md")], [], overwrite)
 
 
 def _run(context: typer.Context, train: Callable[[ModuleType, Any], Any]) -> None:
@@ -128,13 +140,16 @@ def _run(context: typer.Context, train: Callable[[ModuleType, Any], Any]) -> Non
     photos, output = Path(given["photos"]), Path(given["output"])
     with skipping() as skip:
         job = training.Job(photos, output, command=_command(context), skip=skip, **shared)
+        if given["export"]:
+            read = [Path(given[name]) for name in ("reward", "start") if given.get(name)]
+            protect(read, _exported(output, given["overwrite"]))
         run = train(training, job)
         if given["export"]:
-            export([output])
+            export([output], given["overwrite"])
         if given["as_json"]:
             typer.echo(json.dumps({"output": str(output), **asdict(run)}, indent=2))
         else:
-            typer.echo(f"wrote {output} after {run.steps:,} steps. {run.result}")
+            say(f"wrote {output} after {run.steps:,} steps. {run.result}")
 
 
 def _command(context: typer.Context) -> str:

@@ -8,6 +8,7 @@ from typer import Context, Option
 from foveate.errors import OptionError
 
 _PANEL = "The paper's simulation"
+_ALWAYS = ("as_json", "overwrite")
 
 
 def flag(text: str, *names: str) -> Any:
@@ -29,7 +30,7 @@ def allow_only(context: Context, names: Collection[str], mode: str) -> None:
     """Refuse a flag that this mode of the command would ignore."""
     for flag in context.command.params:
         source = context.get_parameter_source(flag.name or "")
-        if source and source.name == "COMMANDLINE" and flag.name not in {*names, "as_json"}:
+        if source and source.name == "COMMANDLINE" and flag.name not in {*names, *_ALWAYS}:
             raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
 
 

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags, simulation
-from foveate.cli.experiments import run_experiments, show
+from foveate.cli.experiments import plan_experiments, run_experiments, show
 from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
 from foveate.options import check_range
@@ -70,6 +70,7 @@ def track(
     scheduler: Annotated[str, simulation.choice(SCHEDULERS)] = Pursuit.scheduler,
     runs: Runs = Pursuit.runs,
     seed: flags.Seed = 0,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Follow what moves in a video. With none, follow simulated targets."""
@@ -78,7 +79,9 @@ def track(
         allow_only(context, _REAL, "a video")
         from foveate.cli.track_video import track_clip
 
-        return track_clip(video, folder, budget, preset, detector, annotate, noise, seed, as_json)
+        return track_clip(
+            video, folder, budget, preset, detector, annotate, noise, seed, as_json, overwrite
+        )
     agilities = _agilities(targets, agility or [])
     if bandwidth is not None:
         allow_only(context, {*_PLANNED, "bandwidth"}, "a plan")
@@ -92,9 +95,8 @@ def track(
 
         free = _SIMULATED - varied_by_all(experiments, _VARIED)
         allow_only(context, {*free, "experiments", "output"}, "this experiment")
-        return run_experiments(
-            experiments, EXPERIMENTS, lambda _: pursuit, folder / "track", as_json
-        )
+        tables = plan_experiments(experiments, folder / "track", overwrite)
+        return run_experiments(tables, EXPERIMENTS, lambda _: pursuit, as_json)
     allow_only(context, _SIMULATED, "the headline case")
     if model != "extended":
         allow_only(context, _SIMULATED - {"radius"}, f"the {model} model")

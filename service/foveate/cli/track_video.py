@@ -9,7 +9,8 @@ from pathlib import Path
 import typer
 
 from foveate import files
-from foveate.cli.output import progress, protect
+from foveate.cli.output import progress, say
+from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError
 from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
@@ -27,12 +28,14 @@ def track_clip(
     noise: float,
     seed: int,
     as_json: bool,
+    overwrite: bool = False,
 ) -> None:
     text, drawn = (folder / f"{video.stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
-    protect([video], [text, drawn])
+    outputs = Outputs(video, [text, drawn] if annotated else [text], overwrite=overwrite)
+    protect([video], outputs)
     chosen = _load_detector(detector) if detector else None
     totals, ids = Totals(), set[int]()
-    with ExitStack() as held:
+    with outputs.writing(), ExitStack() as held:
         clip = held.enter_context(open_clip(video))
         lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
         append = held.enter_context(write_clip(drawn, clip)) if annotated else None
@@ -54,7 +57,10 @@ def track_clip(
     }
     line = "{tracks} tracks in {frames} frames, {pixels_read:,} pixels read ({share:.1%}): {mot}"
     line += ", {video}" * annotated
-    typer.echo(json.dumps(report, indent=2) if as_json else line.format_map(report))
+    if as_json:
+        typer.echo(json.dumps(report, indent=2))
+    else:
+        say(line.format_map(report))
 
 
 def _load_detector(name: str) -> Detector:

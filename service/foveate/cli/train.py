@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags
-from foveate.cli.output import skipping
+from foveate.cli.output import say, skipping
 from foveate.extras import needs
 from foveate_training.recipe import Recipe
 
@@ -75,4 +75,5 @@ def train(
         if as_json:
             typer.echo(json.dumps({"output": str(output), **asdict(scores)}, indent=2))
         else:
-            typer.echo(f"{scores.table()}\n\nServe them with: foveate serve --models {output}")
+            typer.echo(f"{scores.table()}\n")
+            say(f"Serve them with: foveate serve --models {output}")

@@ -1,13 +1,13 @@
 """Carrying out one job of `foveate reconstruct`."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
 from foveate import files
 from foveate.arrays import Picture
 from foveate.cli.jobs import Job
-from foveate.cli.receipts import Receipts
 from foveate.episode import Result, reconstruct
 from foveate.errors import FoveateError
 from foveate.images import read_scene
@@ -34,17 +34,21 @@ class LoopOptions(TypedDict):
 
 @dataclass(frozen=True)
 class Work:
-    """Calling it does a job, and gives its line of the report."""
+    """Calling it does a job, and gives its line of the report.
+
+    With a `recipe`, results that were made by the same one are reused.
+    """
 
     options: LoopOptions
     size: int | None
     record: Record | None = None
-    receipts: Receipts | None = None
+    recipe: str | None = None
 
     def __call__(self, job: Job) -> dict[str, Any]:
-        do = self._clip if job.is_clip else self._still
+        do = partial(self._clip if job.is_clip else self._still, job)
         try:
-            totals, reused = self.receipts.once(job, do) if self.receipts else (do(job), False)
+            with job.outputs.writing():
+                totals, reused = job.outputs.once(self.recipe, do) if self.recipe else (do(), False)
         except (FoveateError, OSError) as error:
             return failure(job.source, str(error))
         return {

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foveate import files
+from foveate.escaping import for_terminal
 from foveate.evaluation.fidelity import psnr
 from foveate.evaluation.statistics import Estimate, estimate, pixel_saving, ratio, resampled
 from foveate.evaluation.trials import FrontEnd, Trial
@@ -69,10 +70,11 @@ class Report:
         from rich.table import Table  # a server imports this module, and prints no table
         from rich.text import Text
 
+        title = f"{self.classifier} on {self.images} images, with 95% intervals"
         table = Table(
             *("preset", "pixels", "glimpses", f"{self.measure} %", "kept %"),
             *("PSNR", "SSIM", "pixel saving"),
-            title=Text(f"{self.classifier} on {self.images} images, with 95% intervals"),
+            title=Text(for_terminal(title)),
             box=None,
             pad_edge=False,
         )

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import rich.table
+from rich.text import Text
 
 from foveate import files
+from foveate.escaping import for_spreadsheet, for_terminal
 from foveate.evaluation.statistics import Estimate
 from foveate.extras import needs
 
@@ -44,14 +46,18 @@ class Table:
         writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
         for record in records:
-            writer.writerow(
-                {k: f"{v:.5g}" if isinstance(v, float) else v for k, v in record.items()}
-            )
+            writer.writerow({name: _written(cell) for name, cell in record.items()})
         files.write(table, text.getvalue())
         with needs("targeting", "A plot"):
             from foveate.evaluation.charts import draw_chart
         with files.replacing(plot) as draft:
             draw_chart(self).savefig(draft, dpi=80)
+
+
+def _written(cell: str | float | None) -> str | float | None:
+    if isinstance(cell, str):
+        return for_spreadsheet(cell)
+    return f"{cell:.5g}" if isinstance(cell, float) else cell
 
 
 def printable(title: str, rows: Sequence[Row]) -> rich.table.Table:
@@ -63,7 +69,7 @@ def printable(title: str, rows: Sequence[Row]) -> rich.table.Table:
     names = (name.replace("_", " ") for name in rows[0])
     table = rich.table.Table(*names, title=title, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*map(text, row.values()))
+        table.add_row(*(Text(for_terminal(text(cell))) for cell in row.values()))
     return table
 
 
