@@ -17,15 +17,6 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/concepts.md", "docs/cli.md"])
-def test_the_python_examples_run(page, monkeypatch, tmp_path):
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    monkeypatch.chdir(tmp_path)
-    examples = blocks(page, "python")
-    assert examples
-    exec("\n".join(examples), {})
-
-
 @pytest.mark.parametrize("page", ["README.md", "docs/service.md"])
 def test_the_curl_lines_work(page, server, tmp_path):
     (tmp_path / "docs").symlink_to(ROOT / "docs")

@@ -6,6 +6,8 @@ import httpx2
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 import foveate
 from foveate.images import read_scene
@@ -79,6 +81,10 @@ def test_replicas_serve_the_one_loop_and_keep_one_ledger(cluster, photo, png):
             with Client(url) as client:
                 pictures.append(client.reconstruct_from(foveate.Camera(photo)).image)
             scrapes = list(pool.map(scrape, range(24)))
+        foreign = {"Origin": "https://stranger.example"}
+        assert http.post("/v1/reconstruct", content=png, headers=foreign).status_code == 403
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(f"ws://127.0.0.1:{port}/v1/stream", additional_headers=foreign, proxy=None)
         total = http.get("/v1/bandwidth").json()["total"]
 
     assert np.array_equal(pictures, [expected.image] * 25)

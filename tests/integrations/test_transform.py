@@ -141,7 +141,7 @@ def test_a_wrapped_model_is_undone_by_its_own_statistics():
 
 
 @pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*multi-threaded")
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", ["fork", "forkserver", "spawn"])
 def test_workers_give_the_same_pictures_and_their_reads_are_counted(scenes, start):
     step = Foveate(noise=4)
     expected, read = step(scenes), step.pixels_read  # so the parent holds sessions already

@@ -1,4 +1,4 @@
-"""Totals that a process shares with its workers, whether they are forked or spawned."""
+"""Totals that a process shares with its workers, however they are started."""
 
 import multiprocessing
 from dataclasses import astuple
