@@ -41,6 +41,10 @@ class MissingExtraError(FoveateError, ImportError):
     """An optional dependency is not installed."""
 
 
+class ImageWarning(UserWarning):
+    """An image was read, but probably not as its maker meant."""
+
+
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 60
 _brief.maxlevel = 2

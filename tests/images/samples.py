@@ -14,7 +14,7 @@ from PIL import Image, ImageCms
 pillow_heif.register_heif_opener()
 
 PHOTO = skimage.data.astronaut()[40:200:2, 150:350:2].copy()
-FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "HEIF"]
+FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM", "HEIF", "JPEG2000"]
 WHITE = [255, 255, 255]
 
 
@@ -95,6 +95,8 @@ def _deep():
         yield f"16-bit colour {suffix}", Good(file, colours)
     twelve = b"P5 3 1 4095\n" + struct.pack(">3H", 0, 1365, 4095)
     yield "12-bit grey .pgm", Good(twelve, np.array([[[0] * 3, [85] * 3, WHITE]]))
+    file = saved(np.uint16(np.rint(ramp[..., 0] / 255 * 4095)), "TIFF", tiffinfo={281: 4095})
+    yield "12 bits in a TIFF's 16", Good(file, ramp.repeat(3, 2))
 
 
 def _clear():
@@ -155,6 +157,8 @@ def _plain():
     yield "interlaced PNG", Good(interlaced, np.arange(1, 5).repeat(3).reshape(2, 2, 3))
     yield "compressed TIFF", Good(saved(PHOTO, "TIFF", compression="tiff_lzw"), PHOTO)
     yield "BigTIFF", Good(saved(PHOTO, "TIFF", big_tiff=True), PHOTO)
+    for name, file in (("PBM", b"P4 2 1\n\x80"), ("plain PBM", b"P1 2 1\n1 0")):
+        yield name, Good(file, np.array([[[0] * 3, WHITE]]))
     yield "grey", Good(saved(PHOTO[..., 0]), PHOTO[..., [0, 0, 0]])
     yield "1-bit", Good(saved(PHOTO[..., 0] > 127), (PHOTO[..., [0, 0, 0]] > 127) * 255)
     paletted = Image.fromarray(PHOTO).quantize()

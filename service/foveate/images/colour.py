@@ -1,6 +1,7 @@
 """From any Pillow mode, colour profile and transparency to 8-bit sRGB on white."""
 
 import io
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +9,15 @@ import numpy as np
 from PIL import Image
 
 from foveate.arrays import Picture
-from foveate.images.tensors import from_array, on_white, to_bytes
+from foveate.images import hdr
+from foveate.images.raster import Raster
+from foveate.images.tensors import on_white
 
 if TYPE_CHECKING:
     from PIL import ImageCms
+
+_CICP_TAG = re.compile(rb"cicp\0\0\0\0(.)([\x10\x12])\0[\0\1]", re.DOTALL)
+"""In an ICC profile: the primaries, and then PQ or HLG."""
 
 
 def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
@@ -21,28 +27,55 @@ def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
         png.info["transparency"] = tuple(channel >> 8 for channel in key)
 
 
-def to_srgb(image: Image.Image) -> Picture:
-    if image.mode == "F":
-        return from_array(np.asarray(image))
-    profile, key = image.info.get("icc_profile"), image.info.get("transparency")
+def coding_of(image: Image.Image) -> tuple[int, int] | None:
+    """The image's transfer and primaries, where these and no profile must make it sRGB."""
+    profile, nclx = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    primaries, transfer, *_ = *image.info.get("cicp", ()), hdr.UNSPECIFIED, hdr.UNSPECIFIED
+    if nclx:
+        primaries, transfer = nclx["color_primaries"], nclx["transfer_characteristics"]
+    if profile and not hdr.is_hdr(transfer):
+        tag = _CICP_TAG.search(profile) if isinstance(profile, bytes) else None
+        return (ord(tag[2]), ord(tag[1])) if tag and image.mode != "CMYK" else None
+    return (transfer, primaries) if hdr.differs_from_srgb(transfer, primaries) else None
+
+
+def raster_of(image: Image.Image) -> Raster:
+    """The pixels that Pillow holds. In a file's mode I it keeps 16 bits, except for a TIFF."""
+    if not image.mode.startswith(("I", "F")):
+        return Raster.of(
+            np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+        )
+    samples = np.asarray(image)
+    if image.mode == "I" and image.format != "TIFF":
+        samples = samples.clip(0, 65535).astype(np.uint16)
+    if (key := image.info.get("transparency")) is not None:
+        samples = np.dstack((samples, (samples != key) * np.uint16(65535)))
+    return Raster.of(samples)
+
+
+def to_srgb(image: Image.Image, profile: bytes | None) -> Picture:
+    """From an image of at most 8 bits."""
     if image.mode == "La":  # Pillow converts it to nothing else
         image = image.convert("LA")
-    elif image.mode.startswith("I"):
-        deep = np.asarray(image)
-        grey = to_bytes(deep.clip(0, 65535).astype(np.uint16))
-        opacity = [] if key is None else [to_bytes(deep != key)]
-        image = Image.merge("LA" if opacity else "L", [*map(Image.fromarray, (grey, *opacity))])
-
     mode = "L" if image.mode in ("1", "L", "LA") else "CMYK" if image.mode == "CMYK" else "RGB"
     alpha = None
     if image.has_transparency_data:
         image = image.convert("RGBA")
         alpha = image.getchannel("A")
     if profile and (transform := _transform(profile, mode)):
-        image = transform.apply(image.convert(mode))
+        stored = image.convert(mode)
+        image = transform.apply(stored)
+        if _is_grey(stored):  # a profile's rounding would tint it
+            image = image.getchannel("G")
     if image.mode != "RGB":
         image = image.convert("RGB")
     return on_white(image, alpha) if alpha else np.asarray(image)
+
+
+def _is_grey(image: Image.Image) -> bool:
+    channels = (channel.tobytes() for channel in image.split())
+    first = next(channels)
+    return image.mode != "CMYK" and all(channel == first for channel in channels)
 
 
 @lru_cache(maxsize=8)

@@ -6,12 +6,11 @@ import struct
 from contextlib import suppress
 from typing import IO, Any, cast
 
-import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
 from foveate.errors import ImageError, TooLargeError
 from foveate.images.colour import scale_colour_key
-from foveate.images.tensors import from_array
+from foveate.images.formats import read_header
 
 MAX_SCANS = 100
 """Each is a pass over the whole of a JPEG. Encoders write about ten."""
@@ -43,27 +42,16 @@ def decoded(image: Any) -> Image.Image:
             scale_colour_key(image, tile.args)
             if not image.tell():
                 _load_png(image, file)
-        case "PPM", [tile] if tile.codec_name == "ppm":  # Pillow would loop over the samples
-            file.seek(tile.offset)
-            return _netpbm(file, image.height, image.width, len(image.getbands()), tile.args[-1])
     image.load()
     return cast(Image.Image, image)
 
 
-def _netpbm(file: IO[bytes], height: int, width: int, bands: int, white: int) -> Image.Image:
-    """Samples of any depth from 0 to `white`, as cameras' raw converters write them."""
-    dtype = np.dtype(">u2" if white > 255 else "u1")
-    samples = np.frombuffer(file.read(height * width * bands * dtype.itemsize), dtype)
-    levels = np.rint(np.arange(65536) * (255 / white)).clip(0, 255).astype(np.uint8)
-    return Image.fromarray(from_array(levels[samples].reshape(height, width, bands)))
-
-
-def upright(image: Image.Image) -> Image.Image:
+def upright(picture: Image.Image, header: Image.Image) -> Image.Image:
     """Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one."""
     with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
-        if (turn := _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-            return image.transpose(turn)
-    return image
+        if (turn := _TURNS.get(header.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            return picture.transpose(turn)
+    return picture
 
 
 def _load_jpeg(image: Image.Image, file: IO[bytes]) -> None:
@@ -81,7 +69,7 @@ def _load_jpeg(image: Image.Image, file: IO[bytes]) -> None:
     # Missing blocks come out mid-grey, and only they change when more data is put before the end.
     corner = image.crop((image.width - 1, image.height - 1, *image.size)).tobytes()
     if end >= 0 and set(corner) <= {127, 128}:
-        longer = Image.open(io.BytesIO(data[:end] + b"\xa5" * 64 + data[end:]), formats=["JPEG"])
+        longer = read_header(io.BytesIO(data[:end] + b"\xa5" * 64 + data[end:]), "JPEG")
         if longer.size == image.size and longer.tobytes() != image.tobytes():
             raise EOFError(_SHORT)
 
@@ -99,5 +87,5 @@ def _load_png(image: ImageFile.ImageFile, file: IO[bytes]) -> None:
     image.load()
     # A pixel that is truly of the mark's colour has it in an unmarked decoding too.
     kept = image.im.getpixel(last) == marked
-    if kept and Image.open(io.BytesIO(data), formats=["PNG"]).getpixel(last) != marked:
+    if kept and read_header(io.BytesIO(data), "PNG").getpixel(last) != marked:
         raise EOFError(_SHORT)

@@ -4,15 +4,29 @@ The limit on pixels does not bound these: a few kilobytes can ask for minutes or
 """
 
 import io
+import math
+import re
+import struct
 from typing import IO, Any
 
-from PIL import TiffImagePlugin as tiff
-
 from foveate.errors import TooLargeError
+from foveate.images import pillow
 
 MAX_HEADER_READS = 20_000
+MAX_GIF_READS = 100_000
+"""A GIF may take so many more, since it cuts its metadata into pieces of 255 bytes or less."""
 MAX_STRIPS = 1 << 18
 MAX_TILE = 4096
+MAX_JPEG2000_TILES = 4096
+MAX_JPEG2000_BLOCKS = 1 << 18
+
+_CODESTREAM = re.compile(rb"(?:^|jp2c|jp2c.{8})\xff\x4f\xff\x51....(.{34})", re.DOTALL)
+_CODING_STYLE = re.compile(
+    rb"(?:\xff\x52\0([\x0c-\x2d])[\0-\7][\0-\4]..[\0\1]|\xff\x53\0([\x09-\x2a])[\0-\3][\0\1])"
+    rb"(?=([\0- ][\0-\x08][\0-\x08].{,35}))",
+    re.DOTALL,
+)
+"""A COD or COC marker: its length, then levels, block size, two more bytes and the precincts."""
 
 
 class RationedFile(io.BufferedReader):
@@ -34,9 +48,10 @@ class RationedFile(io.BufferedReader):
 
 def check_tiff(file: IO[bytes]) -> None:
     """Refuse what Pillow would allocate for a TIFF's strips and tiles, before it opens the file."""
+    tiff = pillow.module("TiffImagePlugin")
     file.seek(0)
     header = file.read(16)
-    tags = tiff.ImageFileDirectory_v2(header if header[2] == 43 else header[:8])  # 43 is BigTIFF
+    tags = tiff.ImageFileDirectory_v2(header if 43 in header[2:4] else header[:8])  # 43 is BigTIFF
     file.seek(tags.next or 0)
     tags.load(file)
     if any(len(tags.get(tag, ())) > MAX_STRIPS for tag in (tiff.STRIPOFFSETS, tiff.TILEOFFSETS)):
@@ -44,3 +59,23 @@ def check_tiff(file: IO[bytes]) -> None:
     for tile, side in ((tiff.TILEWIDTH, tiff.IMAGEWIDTH), (tiff.TILELENGTH, tiff.IMAGELENGTH)):
         if tags.get(tile, 0) > max(2 * tags.get(side, 0), MAX_TILE):
             raise TooLargeError(f"the image is too large: a tile's side is {tags[tile]:,} pixels")
+
+
+def check_jpeg2000(data: bytes, height: int, width: int) -> None:
+    """OpenJPEG allocates for each tile, channel and block that the codestream states."""
+    for stream in _CODESTREAM.finditer(data):
+        right, bottom, left, top, across, down, _, _, channels = struct.unpack(">8IH", stream[1])
+        if (bottom - top, right - left) != (height, width):
+            raise SyntaxError("its header and its data differ in size")
+        if (
+            channels > 4
+            or math.ceil(right / across) * math.ceil(bottom / down) > MAX_JPEG2000_TILES
+        ):
+            raise TooLargeError("the image is too large: it has too many tiles or channels")
+    for count, style in enumerate(_CODING_STYLE.finditer(data)):
+        fields = style[3][: style[1][0] - 7 if style[1] else style[2][0] - 4]
+        # Sizes are powers of two. Each lower resolution has a quarter of the pixels.
+        precincts = [size % 16 + size // 16 + 2 * n for n, size in enumerate(fields[:4:-1])]
+        blocks = height * width >> min([fields[1] + fields[2] + 4, *precincts])
+        if blocks > MAX_JPEG2000_BLOCKS or count > MAX_HEADER_READS:
+            raise TooLargeError("the image is too large: its data is in too many blocks")

@@ -9,10 +9,9 @@ from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.errors import ImageError
+from foveate.images.raster import FLOAT_SLACK, Raster, Warn, to_image
 
 CHANNELS = (1, 3, 4)
-_SLACK = 0.5 / 255
-"""Resizing in floating point strays this little past 0..1."""
 
 
 def is_tensor(source: object) -> bool:
@@ -28,7 +27,9 @@ def as_numpy(source: Any) -> NDArray[Any]:
 
 
 def on_white(colours: Image.Image, alpha: Image.Image) -> Picture:
-    return np.asarray(Image.composite(colours, Image.new("RGB", colours.size, "white"), alpha))
+    picture = colours.copy()
+    picture.paste("white", (0, 0, *picture.size), alpha.point(range(255, -1, -1)))
+    return np.asarray(picture)
 
 
 def channels_first(shape: tuple[int, ...], tensor: bool) -> bool:
@@ -36,7 +37,7 @@ def channels_first(shape: tuple[int, ...], tensor: bool) -> bool:
     return len(shape) == 3 and shape[0] in CHANNELS and (tensor or shape[2] not in CHANNELS)
 
 
-def from_array(source: Any) -> Picture:
+def from_array(source: Any, bit_depth: int | None, warn: Warn) -> Picture:
     if not hasattr(source, "__array__"):
         raise ImageError(
             "not an image: expected a path, bytes, a PIL image or an array, "
@@ -53,24 +54,24 @@ def from_array(source: Any) -> Picture:
         raise ImageError(
             f"expected an array of H×W, H×W×C or C×H×W with 1, 3 or 4 channels, got {array.shape}"
         )
-    array = to_bytes(array)
+    if array.dtype.kind == "u" and array.itemsize == 2:
+        array = np.atleast_3d(to_image(Raster.of(array), bit_depth, warn))
+    array = _to_bytes(array)
     if array.shape[2] == 4:
         return on_white(Image.fromarray(array[..., :3]), Image.fromarray(array[..., 3]))
     return array.repeat(3, 2) if array.shape[2] == 1 else array
 
 
-def to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+def _to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     """Scale the full range of the array's type to 0..255."""
     match array.dtype.kind, array.dtype.itemsize:
         case "u", 1:
             return array
-        case "u", 2:
-            return ((array.astype(np.uint32) + 128) // 257).astype(np.uint8)
         case "b", _:
             return np.where(array, np.uint8(255), np.uint8(0))
         case "f", _:
             low, high = array.min(), array.max()
-            if not (low >= -_SLACK and high <= 1 + _SLACK):
+            if not (low >= -FLOAT_SLACK and high <= 1 + FLOAT_SLACK):
                 found = "NaN" if np.isnan(low) else f"values from {low:.3g} to {high:.3g}"
                 raise ImageError(
                     f"a float image must lie in 0..1, but this one holds {found}. If it is already "
@@ -110,7 +111,7 @@ def stack(images: Sequence[Any], like: Any) -> Any:
 
 
 def _from_bytes(array: NDArray[np.uint8], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The inverse of `to_bytes`."""
+    """The inverse of `_to_bytes`, and for uint16 of its full range."""
     match dtype.kind:
         case "b":
             return np.asarray(array > 127, order="C")
