@@ -52,7 +52,8 @@ def test_a_frame_that_stays_for_hours_is_written(tmp_path):
 
 def test_a_video_without_frames_is_refused(tmp_path):
     path = encoded(tmp_path / "a.avi", PHOTO)
-    path.write_bytes(path.read_bytes().partition(b"movi")[0] + b"movi")
+    header = path.read_bytes().partition(b"movi")[0][8:] + b"movi"
+    path.write_bytes(b"RIFF" + len(header).to_bytes(4, "little") + header)
     with pytest.raises(FoveateError, match="no frames"):
         scenes(path)
 
@@ -172,3 +173,58 @@ def test_a_video_that_cannot_be_decoded_is_refused_by_name(tmp_path, old, new, c
 def test_what_is_no_clip_is_refused_by_name(source):
     with pytest.raises(FoveateError, match="expected a video's path or its frames"):
         scenes(source)
+
+
+def greys(*levels):
+    return [Image.new("RGB", (32, 32), (level,) * 3) for level in levels]
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
+def test_a_copy_shows_its_last_frame_for_as_long(tmp_path, suffix):
+    first, *rest = greys(0, 90, 200)
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=[50, 50, 3000])
+    path = tmp_path / f"a{suffix}"
+    with open_clip(tmp_path / "a.gif") as clip, write_clip(path, clip) as append:
+        for frame in clip.frames:
+            append(frame)
+    with av.open(path) as copy:
+        assert copy.duration / av.time_base == pytest.approx(3.1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "asked", "shown"),
+    [("GIF", 0, 100), ("GIF", 10, 100), ("GIF", 20, 20), ("PNG", 12.5, 12.5), ("AVIF", 70, 70)],
+)
+def test_an_animation_is_timed_as_players_time_it(tmp_path, kind, asked, shown):
+    first, *rest = greys(0, 90, 200)
+    first.save(tmp_path / "a", kind, save_all=True, append_images=rest, duration=asked)
+    with open_clip(tmp_path / "a") as clip:
+        assert [clip.seconds * 1000 for _ in clip.frames] == pytest.approx([0, shown, 2 * shown])
+
+
+def test_the_still_before_an_animated_png_is_no_frame(tmp_path):
+    still, *frames = greys(0, 90, 200)
+    still.save(tmp_path / "a.png", save_all=True, append_images=frames, default_image=True)
+    np.testing.assert_array_equal(scenes(tmp_path / "a.png"), frames)
+
+
+def test_a_folder_of_frames_is_a_video_in_natural_order(tmp_path):
+    frames = greys(10, 20, 30, 40)
+    (tmp_path / "masks").mkdir()
+    for name in "masks/1.png", "f100.png":
+        frames[3].resize((64, 64)).save(tmp_path / name)
+    for name, frame in zip(("f1.png", "F2.bmp", "f10.png"), frames, strict=False):
+        frame.save(tmp_path / name)
+    np.testing.assert_array_equal(scenes(tmp_path), frames)
+
+    (tmp_path / "f10.png").write_bytes(b"")
+    with pytest.raises(FoveateError, match=r"f10\.png.*empty"):
+        scenes(tmp_path)
+
+
+def test_a_folder_of_several_clips_is_refused(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        Image.fromarray(PHOTO).save(tmp_path / name / "1.png")
+    with pytest.raises(FoveateError, match="several folders"):
+        scenes(tmp_path)

@@ -11,11 +11,12 @@ from foveate.arrays import Picture
 from foveate.errors import OptionError
 from foveate.extras import needs
 from foveate.images.clips import Clip
+from foveate.images.frames import is_high_definition
 
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
 _SLOWEST = Fraction(1, 1000)
-_BT601 = 6
-"""The matrix by which PyAV converts RGB. Untagged, players take a large video for BT.709."""
+_BT709, _BT601 = 1, 6
+"""The matrix is the one that players assume for the size, since some of them read no tags."""
 
 
 @contextmanager
@@ -35,7 +36,13 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
         1001
     )
     tick = 1 / (rate * math.ceil(1000 / rate))  # a millisecond or less, and whole ones to a frame
-    written, last_tick = 0, -1
+    written, last_tick, durations = 0, -1, dict[int | None, int]()
+    reformatter = av.video.reformatter.VideoReformatter()
+
+    def encode(frame: av.VideoFrame | None) -> None:
+        for packet in stream.encode(frame):
+            packet.duration = durations.pop(packet.pts)  # it says how long the last frame stays
+            container.mux(packet)
 
     def append(picture: Picture) -> None:
         nonlocal written, last_tick
@@ -43,21 +50,31 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
             codec.height, codec.width, _ = picture.shape
             odd = codec.height % 2 or codec.width % 2  # halved chroma needs even sides
             codec.pix_fmt = "yuv444p" if odd else "yuv420p"
-        seconds = timing.seconds if isinstance(timing, Clip) else written / rate
-        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+            codec.colorspace = _BT709 if is_high_definition(codec.height, codec.width) else _BT601
+        seconds, duration = float(written / rate), float(1 / rate)
+        if isinstance(timing, Clip):
+            seconds, duration = timing.seconds, timing.duration
+        frame = reformatter.reformat(
+            av.VideoFrame.from_ndarray(picture, "rgb24"),
+            format=codec.pix_fmt,
+            dst_colorspace=codec.colorspace,
+            dst_color_range=codec.color_range,
+        )
         frame.pts = last_tick = max(round(seconds / tick), last_tick + 1)
         frame.time_base, written = tick, written + 1
-        container.mux(stream.encode(frame))
+        durations[last_tick] = max(round(duration / tick), 1)
+        encode(frame)
 
     try:
         with files.replacing(path) as draft, av.open(f"file:{draft}", "w") as container:
             quick = {"crf": "16", "preset": "ultrafast"}
             stream = container.add_stream("libx264", rate, quick)
             codec = stream.cctx
-            codec.time_base, codec.colorspace = tick, _BT601
+            codec.time_base, codec.color_range = tick, av.video.reformatter.ColorRange.MPEG
+            codec.color_primaries = codec.color_trc = _BT709
             if isinstance(timing, Clip):
                 codec.sample_aspect_ratio = timing.aspect
             yield append
-            container.mux(stream.encode())
+            encode(None)
     except av.FFmpegError as error:
         raise OptionError(f"cannot write {path} as H.264: {error.strerror}") from error

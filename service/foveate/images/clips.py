@@ -1,14 +1,13 @@
-"""Reading clips: video files through PyAV, and every frame of an animated image."""
+"""Reading clips: a video file, an animated image or a folder of frames."""
 
 import io
 import os
 import re
-import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
@@ -16,6 +15,7 @@ from foveate.arrays import Picture
 from foveate.errors import ImageError
 from foveate.extras import needs
 from foveate.images import folders
+from foveate.images.frames import USUAL_RATE, Frame
 from foveate.images.reader import (
     MAX_PIXELS,
     SIGNATURE,
@@ -27,41 +27,42 @@ from foveate.images.reader import (
     read_scene,
 )
 
-if TYPE_CHECKING:
-    from av import VideoFrame
-
 type FrameSource = Iterable[ImageSource] | str | os.PathLike[str]
-"""Images, or the path of a video or an animation."""
+"""Images, or the path of a video, an animation or a folder of frames."""
 
 _MOTION_JPEG = (".mjpeg", ".mjpg")
 SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv"}
-    | {".ts", ".mts", ".m2ts", ".flv", ".3gp", ".ogv", *_MOTION_JPEG}
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".vob", ".wmv", ".asf"}
+    | {".ts", ".mts", ".m2ts", ".flv", ".3gp", ".3g2", ".ogv", ".mxf", ".nut", ".dv"}
+    | {".h264", ".264", ".h265", ".265", ".hevc", ".m1v", ".m2v", ".obu", ".ivf", ".y4m"}
+    | {*_MOTION_JPEG}
 )
-_USUAL_RATE = Fraction(25)
-_SLACK_SECONDS = 0.5
 _VIDEO_START = re.compile(rb"....ftyp|\x1aE\xdf\xa3", re.DOTALL)
 """MP4 and its kin, or Matroska and WebM."""
+_NO_DELAY = {"GIF": 10, "PNG": 0, "WEBP": 0}
+"""Players show a frame for a tenth of a second if it asks for at most so many milliseconds."""
 _ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
 
 
 class Clip:
-    """Frames that are decoded as they are asked for.
+    """Frames that are decoded as they are asked for, each fitted to the shape of the first.
 
-    `rate` is how many pass in a second on average, `seconds` is when the `latest` one is shown,
-    and `aspect` is a pixel's width ÷ its height.
+    `rate` is how many pass in a second on average, and `aspect` is a pixel's width ÷ its height.
+    The `latest` frame appears at `seconds`, and stays for `duration`.
     """
 
     latest: Picture
 
-    def __init__(
-        self, timed: Iterator[tuple[Picture, float]], rate: Fraction, aspect: Fraction = Fraction(1)
-    ) -> None:
-        self.rate, self.aspect, self.seconds = rate, aspect, 0.0
-        self.frames = self._frames(timed)
+    def __init__(self, frames: Iterator[Frame], rate: Fraction | None = None) -> None:
+        first = next(frames)
+        self.rate, self.aspect = rate or 1 / first.duration, first.aspect
+        self.seconds, self.duration = 0.0, float(first.duration)
+        self.frames = self._pictures(chain([first], frames), *first.picture.shape[:2])
 
-    def _frames(self, timed: Iterator[tuple[Picture, float]]) -> Iterator[Picture]:
-        for self.latest, self.seconds in timed:
+    def _pictures(self, frames: Iterator[Frame], height: int, width: int) -> Iterator[Picture]:
+        for frame in frames:
+            self.latest = frame.fitted(height, width, self.aspect)
+            self.seconds, self.duration = float(frame.start), float(frame.duration)
             yield self.latest
 
 
@@ -70,7 +71,7 @@ def frames_of(frames: FrameSource) -> Iterator[ImageSource]:
         with open_clip(frames) as clip:
             yield from clip.frames
     elif isinstance(frames, Image.Image):
-        yield from (picture for picture, _ in _timed_frames(frames))
+        yield from Clip(_animation_frames(frames)).frames
     elif isinstance(frames, _ONE_FILE) or getattr(frames, "shape", ())[2:] == (3,):
         raise ImageError(
             "expected a video's path or its frames, but got one image or a file's bytes"
@@ -84,8 +85,16 @@ def frames_of(frames: FrameSource) -> Iterator[ImageSource]:
 @contextmanager
 def open_clip(path: str | os.PathLike[str]) -> Iterator[Clip]:
     path = Path(path)
-    with (_open_animation if _is_image(path) else _open_video)(path) as clip:
-        yield clip
+    if path.is_dir():
+        yield Clip(_folder_frames(path))
+    elif _is_image(path):
+        with open_image(path, every_frame=True) as image:
+            yield Clip(_animation_frames(image))
+    else:
+        with needs("video", "Reading video"):
+            from foveate.images.video.reader import open_video
+        with open_video(path) as (frames, rate):
+            yield Clip(frames, rate)
 
 
 def _is_image(path: Path) -> bool:
@@ -98,80 +107,46 @@ def _is_image(path: Path) -> bool:
     return named_so or not start or format_of(start) is not None
 
 
-@contextmanager
-def _open_animation(path: Path) -> Iterator[Clip]:
-    with open_image(path, every_frame=True) as image:
-        read_scene(image)  # some formats give a frame's duration only once it is decoded
-        yield Clip(_timed_frames(image), 1 / _duration(image))
+def _folder_frames(folder: Path) -> Iterator[Frame]:
+    """The images that lie least deep. Deeper ones are masks, results and the like."""
+    found = folders.find_images(folder)
+    depth = min(len(path.parts) for path in found)
+    paths = [path for path in found if len(path.parts) == depth]
+    if len({path.parent for path in paths}) > 1:
+        raise ImageError(f"{folder} holds several folders of frames; name one of them")
+    for n, path in enumerate(sorted(paths, key=_natural_order)):
+        try:
+            picture = read_scene(path)
+        except ImageError as error:
+            raise type(error)(f"{path}: {error}") from error
+        yield Frame(picture, n / USUAL_RATE, 1 / USUAL_RATE)
 
 
-def _timed_frames(image: Image.Image) -> Iterator[tuple[Picture, float]]:
-    seconds = Fraction()
+def _natural_order(path: Path) -> list[str | int]:
+    """2.jpg comes before 10.jpg."""
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if part.isdecimal() else part for part in parts]
+
+
+def _animation_frames(image: Image.Image) -> Iterator[Frame]:
+    start = Fraction()
     with damage_named(image.format):
         # A phone's JPEG may hold a depth or gain map, which is no second frame.
-        for n in range(1 if image.format == "MPO" else getattr(image, "n_frames", 1)):
+        count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        # An animated PNG may start with a still for programs that cannot play it.
+        first = 1 if count > 1 and getattr(image, "default_image", False) else 0
+        for n in range(first, count):
             image.seek(n)
             check_limits(image.height, image.width, MAX_PIXELS)
-            yield read_scene(image), float(seconds)
-            seconds += _duration(image)
+            picture = read_scene(image)  # some formats give the times only once it is decoded
+            if image.format == "AVIF":  # its durations are rounded, and their sum would drift
+                start = Fraction(image.info["timestamp"], 1000)
+            yield Frame(picture, start, duration := _duration(image))
+            start += duration
 
 
 def _duration(image: Image.Image) -> Fraction:
-    return Fraction(round(image.info.get("duration") or 0), 1000) or 1 / _USUAL_RATE
-
-
-@contextmanager
-def _open_video(path: Path) -> Iterator[Clip]:
-    with needs("video", "Reading video"):
-        import av
-
-    def timed() -> Iterator[tuple[Picture, float]]:
-        cut, end, frame = f"the video {path} is cut short or damaged", 0.0, None
-        try:
-            for packet in container.demux():
-                if packet.is_corrupt:
-                    raise ImageError(cut)
-                if packet.pts is not None and packet.time_base:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                for frame in stream.decode(packet) if packet.stream is stream else ():
-                    check_limits(frame.height, frame.width, MAX_PIXELS)
-                    yield _as_shown(frame), (frame.time or 0) - start
-        except av.FFmpegError as error:
-            raise ImageError(f"{cut}: {error.strerror}") from error
-        if frame is None:
-            raise ImageError(f"the video {path} holds no frames")
-        # Some containers just stop where they were cut, and only their stated length shows it.
-        stated = (container.duration or 0) / av.time_base
-        if 0 < end < stated - max(_SLACK_SECONDS, 2 / float(rate)):
-            raise ImageError(f"{cut}: it ends at {end:.1f} s of {stated:.1f} s")
-
-    try:
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
-    except (av.FFmpegError, OSError) as error:
-        raise ImageError(f"cannot read {path} as a video: {error.strerror}") from error
-    with container:
-        if not container.streams.video:
-            raise ImageError(f"{path} holds no video")
-        stream = container.streams.video[0]
-        if (codec := stream.cctx) is None:
-            raise ImageError(f"the video {path} is in a codec that cannot be read here")
-        check_limits(codec.height or 1, codec.width or 1, MAX_PIXELS)
-        start = (container.start_time or 0) / av.time_base
-        rate, aspect = (
-            Fraction(ratio.numerator, ratio.denominator)
-            for ratio in (stream.average_rate or _USUAL_RATE, stream.sample_aspect_ratio or 1)
-        )
-        yield Clip(timed(), rate, aspect)
-
-
-def _as_shown(frame: VideoFrame) -> Picture:
-    """The frame on white, turned and mirrored as its display matrix says."""
-    clear = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
-    pixels = frame.to_ndarray(format="rgba" if clear else "rgb24")
-    if matrix := frame.side_data.get("DISPLAYMATRIX"):
-        # The pixel at (x, y) is shown at (a·x + c·y, b·x + d·y).
-        a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
-        if abs(b) > abs(a):
-            pixels, a, d = pixels.swapaxes(0, 1), c, b
-        pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-    return read_scene(pixels)
+    milliseconds = Fraction(image.info.get("duration") or 0).limit_denominator(1000)
+    if milliseconds <= _NO_DELAY.get(image.format or "", -1):
+        return Fraction(1, 10)
+    return milliseconds / 1000 or 1 / USUAL_RATE

@@ -1,0 +1,1 @@
+"""Reading video files through PyAV. `foveate.images.clips` is the way in."""
