@@ -18,6 +18,7 @@ from PIL import Image, ImageCms, ImageFile, PngImagePlugin, UnidentifiedImageErr
 
 from foveate.errors import FoveateError, ImageError, ImageWarning, OptionError, TooLargeError
 from foveate.images import read_scene
+from foveate.images.reader import open_image
 from tests.images.samples import BAD, FORMATS, GOOD, PHOTO, chunk, raw_png, saved
 
 GREY = np.arange(256, dtype=np.uint8).reshape(8, 32, 1)
@@ -56,10 +57,11 @@ def heic(samples, **options):
 
 
 def assert_reads(file, scene, error=0, **options):
-    """From the bytes, and from a PIL image before and after its owner has loaded it."""
+    """From the bytes, twice from one header, and from a PIL image, loaded or not."""
     with tempfile.NamedTemporaryFile(buffering=0) as stored, ExitStack() as opened:
         stored.write(file)
-        sources = [file]
+        header = opened.enter_context(open_image(file))
+        sources = [file, header, header]
         with suppress(UnidentifiedImageError):
             sources += [
                 opened.enter_context(Image.open(f)) for f in (io.BytesIO(file), stored.name)
@@ -327,6 +329,21 @@ def test_a_cut_deep_file_is_refused():
             read_scene(file[: len(file) * 3 // 4])
     with pytest.raises(ImageError, match="cut short"):
         read_scene(raw_png(1, 2, 16, 2, bytes(6)))
+
+
+def test_a_sound_file_that_cannot_be_read_is_not_called_damaged():
+    samples = spread(PHOTO, "u2", 0, 4095)
+    for file in (
+        imagecodecs.jpeg8_encode(samples, bitspersample=12),
+        tiff(samples, compression="jpeg", bitspersample=12),
+    ):
+        with pytest.raises(ImageError, match="cannot be read"):
+            read_scene(file)
+
+
+def test_a_gif_may_have_a_long_comment():
+    file = saved(GREY[..., 0], "GIF", comment=bytes(4 << 20))
+    np.testing.assert_array_equal(read_scene(file), GREY.repeat(3, 2))
 
 
 def test_costly_deep_files_are_refused():

@@ -30,7 +30,7 @@ def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
 def coding_of(image: Image.Image) -> tuple[int, int] | None:
     """The image's transfer and primaries, where these and no profile must make it sRGB."""
     profile, nclx = image.info.get("icc_profile"), image.info.get("nclx_profile")
-    primaries, transfer, *_ = *image.info.get("cicp", ()), hdr.UNSPECIFIED, hdr.UNSPECIFIED
+    primaries, transfer, _, _ = image.info.get("cicp") or (hdr.BT709, hdr.SRGB, 0, 1)
     if nclx:
         primaries, transfer = nclx["color_primaries"], nclx["transfer_characteristics"]
     if profile and not hdr.is_hdr(transfer):

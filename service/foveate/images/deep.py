@@ -18,14 +18,14 @@ def is_deep(header: Any) -> bool:
     match header.format:
         case "TIFF":
             return bool(header.is_deep)
-        case "PNG" if header.tile and not header.is_animated:
+        case "PNG" if not header.is_animated:
             narrowed = min(header.info.get("sbit") or [8]) < 8 or header.info.get("cicp", ())[
                 3:
             ] == (0,)
-            layout = _png_layout(header)
-            return ";16" in layout or (narrowed and layout in ("L", "LA", "RGB", "RGBA"))
+            raw_mode = _raw_mode(header)
+            return ";16" in raw_mode or (narrowed and raw_mode in ("L", "LA", "RGB", "RGBA"))
         case "PPM":
-            return header.mode in ("I", "F") or header.tile[0].codec_name == "ppm"
+            return header.mode in ("I", "F") or header.layout.codec_name == "ppm"
         case "JPEG2000":
             return header.info["bit_depth"] != 8 and header.mode not in ("P", "PA", "CMYK")
         case "AVIF":
@@ -67,13 +67,13 @@ def _heif(header: Any, data: bytes) -> Raster:
     frame = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)[
         header.tell()
     ]
-    raster = _of_depth(np.asarray(frame), frame.info["bit_depth"])
+    raster = _of_depth(np.asarray(frame), header.info["bit_depth"])
     return replace(raster, premultiplied=frame.premultiplied_alpha)
 
 
 def _netpbm(header: Any, data: bytes) -> Raster:
     """PGM and PPM state their white. PFM holds floats, and its rows run upwards."""
-    (tile,) = header.tile
+    tile = header.layout
     shape = header.height, header.width, 3 if data[:2] in (b"P6", b"PF") else 1
     if header.mode == "F":
         dtype = "<f4" if tile.args[0] == "F;32F" else ">f4"
@@ -87,14 +87,14 @@ def _netpbm(header: Any, data: bytes) -> Raster:
     return Raster.of(samples.reshape(shape), None if white == 65535 else (0, white))
 
 
-def _png_layout(header: Any) -> str:
-    args = header.tile[0].args
+def _raw_mode(header: Any) -> str:
+    args = header.layout.args
     return str(args if isinstance(args, str) else args[0])
 
 
 def _png(header: Any, data: bytes) -> Raster:
-    cut_by_pillow = _png_layout(header) in ("LA;16B", "RGB;16B", "RGBA;16B")
-    key, first_data_chunk = header.info.get("transparency"), header.tile[0].offset - 8
+    cut_by_pillow = _raw_mode(header) in ("LA;16B", "RGB;16B", "RGBA;16B")
+    key, first_data_chunk = header.colour_key, header.layout.offset - 8
     image = decoded(header)  # this also checks the file, and finds EXIF that follows the pixels
     if cut_by_pillow:
         import imagecodecs

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from typing import IO, Any
 
+from foveate.errors import ImageError
 from foveate.extras import needs
 from foveate.images import pillow, structure
 
@@ -45,9 +46,9 @@ def read_header(file: IO[bytes], kind: str) -> Any:
     file.seek(0)
     match kind:
         case "JPEG":
-            return pillow.module("JpegImagePlugin").jpeg_factory(file)
+            return _jpeg_header(file)
         case "PNG":
-            return _png.PngImageFile(file)
+            return _with_layout(_png.PngImageFile(file))
         case "GIF":
             return pillow.module("GifImagePlugin").GifImageFile(file)
         case "BMP":
@@ -57,7 +58,7 @@ def read_header(file: IO[bytes], kind: str) -> Any:
         case "PPM":
             plugin = pillow.module("PpmImagePlugin")
             plugin.MODES[b"PF"] = "F"  # a colour PFM has the header of a grey one
-            return plugin.PpmImageFile(file)
+            return _with_layout(plugin.PpmImageFile(file))
         case "TIFF":
             from foveate.images.tiff import TiffHeader
 
@@ -70,7 +71,22 @@ def read_header(file: IO[bytes], kind: str) -> Any:
             return _avif_header(file)
     with needs("heif", "Convert this image to JPEG or PNG: reading HEIC"):
         from pillow_heif import HeifImageFile
-    return HeifImageFile(file)
+    return HeifImageFile(file)  # type: ignore[no-untyped-call]
+
+
+def _with_layout(header: Any) -> Any:
+    """Keep how the samples are stored, and the transparent one, since loading changes both."""
+    header.layout, header.colour_key = header.tile[0], header.info.get("transparency")
+    return header
+
+
+def _jpeg_header(file: IO[bytes]) -> Any:
+    try:
+        return pillow.module("JpegImagePlugin").jpeg_factory(file)
+    except SyntaxError as error:
+        if bits := re.search(r"(12|16)-bit", str(error)):
+            raise ImageError(f"a {bits[0]} JPEG cannot be read; save it as PNG or TIFF") from error
+        raise
 
 
 def _jpeg2000_header(file: IO[bytes]) -> Any:
@@ -108,7 +124,7 @@ class _PngChunks(_png.PngStream):  # type: ignore[misc, name-defined]
             return super().call(tag, start, length)
         body = self.fp.read(length)
         name = body[:80].partition(b"\0")[0] if tag in _TEXTS else tag
-        if tag in (b"sBIT", b"cICP"):
+        if tag == b"sBIT" or (tag == b"cICP" and length == 4):
             self.im_info[tag.decode().lower()] = tuple(body[:4])
         elif name in self._unread:
             self._unread.remove(name)

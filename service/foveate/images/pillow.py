@@ -17,7 +17,7 @@ _NAME = "PIL_foveate"
 
 _spec: Any = spec_from_file_location(_NAME, PIL.__file__, submodule_search_locations=PIL.__path__)
 sys.modules[_NAME] = module_from_spec(_spec)
-sys.modules[f"{_NAME}._imaging"] = PIL.Image.core  # the compiled part has no settings to keep apart
+sys.modules[f"{_NAME}._imaging"] = import_module("PIL._imaging")  # it has no such settings
 _spec.loader.exec_module(sys.modules[_NAME])
 
 

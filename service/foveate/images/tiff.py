@@ -25,6 +25,8 @@ _NO_BOUND = 1e30
 class TiffHeader(pillow.module("TiffImagePlugin").TiffImageFile):  # type: ignore[misc]
     """Opens every page. `is_deep` says that the page's samples must come from `read_page`."""
 
+    tile: list[Any]
+
     def _setup(self) -> None:
         tags = self.tag_v2
         # Many 8-bit files give their brightest pixel as the maximum. Only a depth counts there.
