@@ -14,7 +14,7 @@ from torch import Tensor
 
 import foveate
 import foveate_weights
-from foveate.observer.canvas import Canvas
+from foveate.observer.superpixel.canvas import Canvas
 from foveate_training.classroom import CROP, Classroom, budgets
 from foveate_training.export import export
 from foveate_training.hardware import DEVICE, place

@@ -16,15 +16,15 @@ from PIL import Image
 import foveate
 from benchmarks.scenes import SIZES, jpeg_of
 from benchmarks.timing import milliseconds
-from foveate.evaluation.classifiers import load_classifier
 from foveate.images import read_scene
 from foveate.images.clip_writer import write_clip
 from foveate.images.framing import frame as framed
 from foveate.images.writer import encode
-from foveate.inference import messages
 from foveate.observer.presets import PRESETS
 from foveate.targeting.templates import find
 from foveate.targeting.video import track_video
+from foveate.tasks import messages
+from foveate.tasks.classifiers import load_classifier
 from foveate_client import Client
 from tests.integrations.networks import save
 from tests.programs import FOVEATE, Server, running_server

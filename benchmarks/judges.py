@@ -9,7 +9,7 @@ from torchvision.ops import box_iou
 from transformers import AutoModelForImageClassification, AutoModelForObjectDetection
 
 from foveate.evaluation import Classifier, load_classifier
-from foveate.evaluation.classifiers import IMAGENET_MEAN, IMAGENET_STD, Pictures, normalised
+from foveate.tasks.classifiers import IMAGENET_MEAN, IMAGENET_STD, Pictures, normalised
 
 RESNET, DEIT = "resnet50.tv_in1k", "deit_tiny_patch16_224.fb_in1k"
 VIT, DETR = "google/vit-base-patch16-224", "facebook/detr-resnet-50"

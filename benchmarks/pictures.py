@@ -11,9 +11,9 @@ from PIL import Image, ImageDraw
 
 import foveate
 from foveate.arrays import Picture
+from foveate.cli.panel import contact_sheet, draw_panel
 from foveate.images import read_scene
 from foveate.images.framing import frame
-from foveate.panel import contact_sheet, draw_panel
 
 FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
 

@@ -11,8 +11,8 @@ import foveate
 from benchmarks.scenes import SIZES, jpeg_of, scene_of
 from benchmarks.timing import processor_seconds, resident_megabytes
 from benchmarks.wrk import flood
-from foveate.inference import messages
-from foveate.observer.runtime import default_workers
+from foveate.observer.networks.runtime import default_workers
+from foveate.tasks import messages
 from tests.programs import running_server
 
 SECONDS = {"32×32": 2, "224×224": 5, "1920×1080": 5}

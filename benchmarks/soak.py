@@ -15,7 +15,7 @@ from itertools import accumulate, count
 import foveate
 from benchmarks.scenes import SIZES, jpeg_of, scene_of
 from benchmarks.timing import resident_megabytes
-from foveate.inference import messages
+from foveate.tasks import messages
 from tests.programs import Server, running_server
 from tests.server.gauges import held
 from tests.server.streaming import Stream, eventually, stream

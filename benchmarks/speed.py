@@ -24,7 +24,7 @@ from benchmarks.speed_tables import write_speed_pages
 from benchmarks.streams import streams
 from benchmarks.targeting_speed import targeting
 from benchmarks.timing import milliseconds
-from foveate.observer import runtime
+from foveate.observer.networks import runtime
 from foveate.observer.presets import PRESETS
 
 

@@ -11,8 +11,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from foveate.evaluation import Classifier, load_classifier
-from foveate.inference import messages
 from foveate.server import problems
+from foveate.tasks import messages
 
 NAME = "example"
 

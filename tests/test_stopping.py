@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import foveate
-from foveate.camera.patterns import footprints
+from foveate.camera.superpixels import footprints
 from foveate.evaluation import Classifier
 from foveate.evaluation.fidelity import mse
-from foveate.observer.foveated import FoveatedGaze
-from foveate.observer.gaze import Brief
 from foveate.observer.presets import PRESETS
+from foveate.observer.protocol import ObserverConfig
+from foveate.observer.superpixel.gaze import SuperpixelGaze
 from foveate.stopping import Inquiry
 
 CAT, DOG, MAYBE_CAT = [0.6, 0.3, 0.1], [0.3, 0.6, 0.1], [0.5, 0.25, 0.25]
@@ -105,7 +105,7 @@ def test_no_sample_of_any_step_follows_from_the_others_and_the_canvas_fits_them_
 ):
     camera = foveate.Camera(photo[40:64, 80:104])
     gaze, weights, samples = (
-        FoveatedGaze(Brief(24, 24, allowance, 0, foveate.Models(), None)),
+        SuperpixelGaze(ObserverConfig(24, 24, allowance, foveate.Options(), foveate.Models())),
         [],
         [],
     )

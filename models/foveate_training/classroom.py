@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from foveate.camera.fovea import RINGS
-from foveate.camera.patterns import BLOCKS
+from foveate.camera.superpixels import BLOCKS, RINGS
 from foveate.options import MIN_BUDGET
 from foveate_training.hardware import DEVICE, fast, uniform
 from foveate_training.photos import Photos

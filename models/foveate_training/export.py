@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from foveate import files
 from foveate.errors import ModelError
-from foveate.observer import runtime
-from foveate.observer.models import FORMAT, FORMAT_KEY, POLICY, RECONSTRUCTOR, ROLE_KEY
+from foveate.observer.networks import runtime
+from foveate.observer.networks.models import FORMAT, FORMAT_KEY, POLICY, RECONSTRUCTOR, ROLE_KEY
 from foveate_training.integers import feeds, quantise
 from foveate_training.layers import PATCH
 from foveate_training.networks import CHANGE_SCALE, Network, PolicyNet, ReconstructorNet, unread

@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from foveate.camera.patterns import BLOCKS, CELL
-from foveate.observer.canvas import DIAGONAL
-from foveate.observer.models import POLICY, RECONSTRUCTOR
+from foveate.camera.superpixels import BLOCKS, CELL
+from foveate.observer.networks.models import POLICY, RECONSTRUCTOR
+from foveate.observer.superpixel.canvas import DIAGONAL
 from foveate_training.layers import PATCH, Residual, Stem, conv, doubled, layer
 
 CHANGE_SCALE = 32

@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from foveate.camera.patterns import BLOCKS, CELL
-from foveate.observer.canvas import DIAGONAL
+from foveate.camera.superpixels import BLOCKS, CELL
+from foveate.observer.superpixel.canvas import DIAGONAL
 from foveate_training.classroom import Classroom, asked, look
 from foveate_training.hardware import DEVICE, ON_GPU, fast
 from foveate_training.networks import PolicyNet, ReconstructorNet

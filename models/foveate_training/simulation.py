@@ -12,10 +12,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from foveate.camera.camera import SHAKE_ERROR
-from foveate.camera.patterns import BLOCKS, CELL
-from foveate.observer.canvas import AMPLIFICATION, DETAIL_VARIANCE, DIAGONAL, ROUNDING_VARIANCE
-from foveate.observer.details import MOST_NOISE
-from foveate.observer.foveated import ASKS, FIRST_LOOKS
+from foveate.camera.superpixels import BLOCKS, CELL
+from foveate.observer.superpixel.canvas import (
+    AMPLIFICATION,
+    DETAIL_VARIANCE,
+    DIAGONAL,
+    ROUNDING_VARIANCE,
+)
+from foveate.observer.superpixel.details import MOST_NOISE
+from foveate.observer.superpixel.gaze import ASKS, FIRST_LOOKS
 from foveate_training.hardware import DEVICE, fused
 
 type BatchPolicy = Callable[[Tensor, Tensor], Sequence[Tensor]]

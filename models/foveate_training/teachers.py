@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from foveate.errors import ModelError
-from foveate.evaluation.torch_models import pretrained
+from foveate.tasks.torch_models import pretrained
 from foveate_training.hardware import DEVICE, PRECISION
 
 TEMPERATURE = 2.0

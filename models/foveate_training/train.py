@@ -9,11 +9,11 @@ import torch
 import foveate_weights
 from foveate import files
 from foveate.errors import OptionError
-from foveate.evaluation.classifiers import load_classifier
 from foveate.evaluation.labels import Example
 from foveate.evaluation.report import BASELINE, summarise
 from foveate.evaluation.sweep import gather
 from foveate.evaluation.trials import FrontEnd, Rig
+from foveate.tasks.classifiers import load_classifier
 from foveate_training.cards import Run, Scores, write_card
 from foveate_training.classroom import Classroom, asked, look
 from foveate_training.export import export

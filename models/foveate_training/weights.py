@@ -11,7 +11,7 @@ from torch import nn
 
 from foveate import files
 from foveate.errors import ModelError
-from foveate.observer.models import FORMAT, FORMAT_KEY
+from foveate.observer.networks.models import FORMAT, FORMAT_KEY
 from foveate_training.cards import Run
 from foveate_training.networks import Network
 

@@ -3,19 +3,21 @@
 import os
 
 from foveate.camera.camera import Camera
-from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.readout import Readout
-from foveate.classification import Classification, classify
-from foveate.episode import Result, reconstruct
+from foveate.camera.readout import Readout, register_sensor
+from foveate.camera.superpixels import Fovea
+from foveate.checker import check_preset
+from foveate.episode import Result, reconstruct, reconstruct_video
 from foveate.errors import FoveateError
-from foveate.integrations.policies import AgentPolicy, load_policy
 from foveate.integrations.transform import Foveate
-from foveate.observer.models import Models
-from foveate.observer.observer import Observer
+from foveate.observer.networks.models import Models
+from foveate.observer.observer import Observer, VideoObserver
+from foveate.observer.policies import AgentPolicy, load_policy
+from foveate.observer.presets import register_preset
+from foveate.observer.protocol import Gaze
 from foveate.observer.saccadic.gaze import Saccadic
-from foveate.observer.video import VideoObserver
-from foveate.video import reconstruct_video
+from foveate.options import Options
+from foveate.tasks.classifying import Classification, classify
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -29,15 +31,20 @@ __all__ = [
     "Fovea",
     "Foveate",
     "FoveateError",
+    "Gaze",
     "Glimpse",
     "Models",
     "Observer",
+    "Options",
     "Readout",
     "Result",
     "Saccadic",
     "VideoObserver",
+    "check_preset",
     "classify",
     "load_policy",
     "reconstruct",
     "reconstruct_video",
+    "register_preset",
+    "register_sensor",
 ]

@@ -1,5 +1,7 @@
 """The arrays that the loop passes round, each with its shape, type and range."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,3 +27,13 @@ type Mask = NDArray[np.bool_]
 def is_grey(colours: Picture | Samples) -> bool:
     """Whether red, green and blue are equal everywhere."""
     return all(np.array_equal(colours[..., 0], colours[..., n]) for n in (1, 2))
+
+
+_MOST = 1 << 18
+"""The most multiplications that OpenBLAS does without waking threads, which spin on every core."""
+
+
+def batches(count: int, multiplications: int) -> Iterator[slice]:
+    """Slices of `count` vectors, each small enough to be multiplied on the caller's thread."""
+    step = max(_MOST // multiplications, 1)
+    return (slice(start, start + step) for start in range(0, count, step))

@@ -1,19 +1,19 @@
 """The one loop: an observer looks through a camera until its budget is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Protocol
 
 from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
-from foveate.images import ImageSource, read_scene
-from foveate.images.framing import frame
-from foveate.observer.models import ModelSource
-from foveate.observer.observer import Observer
-from foveate.observer.policies import Policy
-from foveate.observer.presets import PresetSource
+from foveate.images import ImageSource
+from foveate.images.clips import FrameSource, frames_of
+from foveate.observer.observer import Observer, VideoObserver
+from foveate.observer.protocol import ObserverProtocol
+from foveate.options import Options, takes_options
 
 
 class Readable(Protocol):
@@ -42,8 +42,8 @@ class Result:
         return float(self.pixels_read / (self.image.shape[0] * self.image.shape[1]))
 
 
-def saccades(camera: Readable, observer: Observer) -> Iterator[Glimpse]:
-    """Run the loop, and give each glimpse once the observer has seen it."""
+def saccades(camera: Readable, observer: ObserverProtocol) -> Iterator[Glimpse]:
+    """The loop. It gives each glimpse once the observer has seen it."""
     while (readout := observer.next_readout()) is not None:
         observer.see(glimpse := camera.read(readout))
         yield glimpse
@@ -55,22 +55,37 @@ def run(camera: Readable, observer: Observer) -> Result:
     return Result(observer.reconstruct(), glimpses)
 
 
-def reconstruct(
-    image: ImageSource,
-    budget: float | None = None,
-    preset: PresetSource = "default",
-    seed: int = 0,
-    *,
-    size: int | None = None,
-    models: ModelSource = None,
-    policy: Policy | None = None,
-    noise: float = 0.0,
-    shake: int = 0,
-) -> Result:
-    """Read `budget` of an image's pixels through a simulated camera, and rebuild it from them.
+def pair[O](image: ImageSource, kind: Callable[..., O], options: Options) -> tuple[Camera, O]:
+    """A simulated camera on the image, and an observer of this `kind` for it."""
+    camera = Camera(image, options=options)
+    return camera, kind(camera.height, camera.width, options=options)
 
-    `size` first resizes and crops the image as a classifier would. `noise` and `shake` are the
-    `Camera`'s options; the others are the `Observer`'s.
+
+def each_frame[O: ObserverProtocol](
+    frames: FrameSource, kind: Callable[..., O], options: Options
+) -> Iterator[tuple[Camera, O]]:
+    """One camera and its observer, moved on to each frame in turn."""
+    scenes = frames_of(frames)
+    if (first := next(scenes, None)) is None:
+        return
+    camera, observer = pair(first, kind, options)
+    yield camera, observer
+    for scene in scenes:
+        camera.advance(scene)
+        observer.advance()
+        yield camera, observer
+
+
+@takes_options("budget", "preset", "seed")
+def reconstruct(image: ImageSource, options: Options) -> Result:
+    """Read `budget` of an image's pixels through a simulated camera, and rebuild it from them."""
+    return run(*pair(image, Observer, options))
+
+
+@takes_options("budget", "preset", "seed")
+def reconstruct_video(frames: FrameSource, options: Options) -> Iterator[Result]:
+    """A result for each frame, as it comes. `frames` may also name a video or an animation.
+
+    `budget` is the share of each frame's pixels to read, by default 0.05.
     """
-    camera = Camera(frame(read_scene(image), size), noise, shake, seed)
-    return run(camera, Observer(camera.height, camera.width, budget, preset, seed, models, policy))
+    return starmap(run, each_frame(frames, VideoObserver, options))

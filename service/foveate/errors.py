@@ -1,12 +1,13 @@
-"""The errors that a caller's input can cause. Each message names the cause."""
+"""Errors that a caller can put right, from bad input to a missing extra. Each names its cause."""
 
 import reprlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
 
 
 class FoveateError(ValueError):
-    """Base of every error that the caller can mend."""
+    """Base of every error that the caller can put right."""
 
 
 class ImageError(FoveateError):
@@ -45,9 +46,9 @@ class ImageWarning(UserWarning):
     """An image was read, but probably not as its maker meant."""
 
 
-_brief = reprlib.Repr()
-_brief.maxstring = _brief.maxother = 60
-_brief.maxlevel = 2
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 60
+_short.maxlevel = 2
 
 
 def describe_invalid(faults: Sequence[Mapping[str, Any]]) -> str:
@@ -59,7 +60,31 @@ def describe_invalid(faults: Sequence[Mapping[str, Any]]) -> str:
             return f"unknown option {name!r:.60}"
         if fault["type"] == "value_error":  # one of ours, which says all that it should
             return f"{name:.60}: {fault['ctx']['error']!s:.200}"
-        got = "" if fault["type"] == "missing" else f", got {_brief.repr(fault['input']):.60}"
+        got = "" if fault["type"] == "missing" else f", got {_short.repr(fault['input']):.60}"
         return f"{name:.60}: {fault['msg']}{got}"
 
     return "; ".join(map(describe, faults[:3]))
+
+
+@contextmanager
+def needs(extra: str, purpose: str) -> Iterator[None]:
+    """Wrap the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {error.name}, from foveate's {extra!r} extra. "
+            f'In a clone of foveate, run: pip install ".[{extra}]"'
+        ) from error
+
+
+class ClassifierError(ModelError):
+    """The classifier is down, or its answer is malformed."""
+
+
+class SlowClassifierError(ClassifierError):
+    """The classifier did not answer in time."""
+
+    @classmethod
+    def after(cls, seconds: float) -> Self:
+        return cls(f"the classifier did not answer within {seconds:g} s")

@@ -5,6 +5,7 @@ gymnasium.make("foveate.gym:Saccade-v0", images=["photo.jpg"])
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,17 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from foveate.arrays import Picture
-from foveate.camera.camera import Camera
-from foveate.camera.fovea import Fovea
-from foveate.errors import OptionError
-from foveate.evaluation.classifiers import Classifier, ClassifierSource, load_classifier
+from foveate.camera.camera import load_scene
+from foveate.camera.superpixels import Fovea
+from foveate.episode import pair
+from foveate.errors import OptionError, needs
 from foveate.evaluation.fidelity import ssim
-from foveate.extras import needs
-from foveate.images import ImageSource, read_scene
+from foveate.images import ImageSource
 from foveate.images.folders import find_images
-from foveate.images.framing import check_frame_size, frame
-from foveate.observer.models import ModelSource
 from foveate.observer.observer import Observer
-from foveate.observer.presets import PresetSource, find_preset
+from foveate.observer.presets import find_preset
+from foveate.options import Options, takes_options
+from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
 
 with needs("gym", "The Gymnasium environment"):
     import gymnasium
@@ -44,26 +44,24 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # noqa: RUF012
 
+    @takes_options(without=["budget", "seed", "policy"])
     def __init__(
         self,
         images: Sequence[ImageSource] | str | os.PathLike[str],
+        options: Options,
         *,
-        preset: PresetSource = "default",
         grid: int = 7,
         saccades: int = 4,
-        size: int | None = None,
         classifier: ClassifierSource | None = None,
         labels: Sequence[int] | None = None,
-        models: ModelSource = None,
-        noise: float = 0.0,
-        shake: int = 0,
         render_mode: str | None = None,
     ) -> None:
         self.images = find_images(Path(images)) if isinstance(images, str | os.PathLike) else images
-        self.classifier = None if classifier is None else load_classifier(classifier, size)
-        self.size = check_frame_size(size or (self.classifier or Classifier).size)
-        self.preset, self.grid, self.saccades, self.labels = preset, grid, saccades, labels
-        self.models, self.noise, self.shake, self.render_mode = models, noise, shake, render_mode
+        self.classifier = None if classifier is None else load_classifier(classifier, options.size)
+        self.size = options.size or (self.classifier or Classifier).size
+        self.options = replace(options, size=None if self.classifier else self.size)
+        self.grid, self.saccades, self.labels = grid, saccades, labels
+        self.render_mode = render_mode
         self._check()
         self.action_space = gymnasium.spaces.Discrete(grid * grid)
         self.observation_space = gymnasium.spaces.Box(0, 255, (self.size, self.size, 3), np.uint8)
@@ -78,14 +76,13 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
         index, first, seed = draws.tolist()
         chosen = {"image": index, "first": first} | (options or {})
         self._index = chosen["image"]
-        scene = read_scene(self.images[self._index])
-        self._scene = self.classifier.frame(scene) if self.classifier else frame(scene, self.size)
+        scene = load_scene(self.images[self._index], self.options)
+        self._scene = self.classifier.frame(scene) if self.classifier else scene
         if self.labels is not None:
             self._label = int(self.labels[self._index])
         elif self.classifier:
             self._label = int(self.classifier.answers(self._scene[None])[0])
-        self._camera = Camera(self._scene, self.noise, self.shake, seed)
-        self._observer = Observer(self.size, self.size, None, self.preset, seed, self.models)
+        self._camera, self._observer = pair(self._scene, Observer, replace(self.options, seed=seed))
         self._path = []
         self._look(chosen["first"])
         return self._picture.copy(), self._info()
@@ -140,7 +137,7 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
         }
 
     def _check(self) -> None:
-        find_preset(self.preset)
+        find_preset(self.options.preset)
         if not len(self.images):
             raise OptionError("expected one image or more")
         if not 2 <= self.grid <= self.size // MIN_PLACE:

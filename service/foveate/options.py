@@ -1,40 +1,187 @@
-"""The ranges of the options that every interface takes."""
+"""The options of a run, each declared once, in `Options`.
+
+The library's keywords, the command line's flags, the service's queries and stream messages, and
+the record in a report are all made from that class.
+"""
 
 import math
-from collections.abc import Collection
+import zlib
+from annotationlib import Format
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from enum import Flag, auto
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from numbers import Integral, Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from foveate.errors import OptionError
 
+if TYPE_CHECKING:
+    from foveate.observer.networks.models import ModelSource
+    from foveate.observer.policies import PolicySource
+    from foveate.observer.presets import PresetSource
+
 MIN_BUDGET = 0.02
-MAX_SIDE = 65535
-MAX_NOISE, MAX_SHAKE = 64, 16
+MAX_SIDE, MAX_SIZE = 65535, 4096
+CPU = "CPUExecutionProvider"
 
 
-def check_budget(budget: float) -> float:
-    if not (isinstance(budget, Real) and MIN_BUDGET <= round(float(budget), 7) <= 1):
-        raise OptionError(
-            f"budget must be a share of the pixels from {MIN_BUDGET} to 1, got {budget!r}"
+class Part(Flag):
+    """The part of a run that an option sets. An interface takes the options of its own parts."""
+
+    CAMERA = auto()
+    OBSERVER = auto()
+    CLASSIFIER = auto()
+    LOOP = CAMERA | OBSERVER
+    ALL = LOOP | CLASSIFIER
+
+
+@dataclass(frozen=True)
+class Option:
+    """How an option is given as text, and checked.
+
+    A `local` one names files or code on this machine, so a request to the service cannot set it.
+    """
+
+    part: Part
+    kind: type
+    default: Any
+    help: str
+    limits: tuple[float, float] | None = None
+    local: bool = False
+
+    def checked(self, name: str, value: Any) -> Any:
+        if self.limits is None or value is self.default:
+            return value
+        whole = self.kind is int
+        if not isinstance(value, Integral if whole else Real):
+            raise OptionError(f"{name} must be a {'whole ' * whole}number, got {value!r}")
+        low, high = self.limits
+        check_range(name, round(self.kind(value), 7), low, high)  # a float32 is a little inexact
+        return self.kind(min(max(self.kind(value), low), high))
+
+
+def _option(*arguments: Any, local: bool = False) -> Any:
+    option = replace(Option(*arguments), local=local)
+    return field(default=option.default, metadata={"option": option})
+
+
+@dataclass(frozen=True)
+class Options:
+    """All that describes a run, apart from its scene and the model behind it."""
+
+    budget: float | None = _option(
+        Part.OBSERVER,
+        float,
+        None,
+        "The share of the pixels to read. By default, the preset's own.",
+        (MIN_BUDGET, 1),
+    )
+    preset: PresetSource = _option(
+        Part.OBSERVER, str, "default", "The sensor, policy and reconstructor, by name."
+    )
+    seed: int = _option(Part.LOOP, int, 0, "Seeds every random draw.", (0, math.inf))
+    size: int | None = _option(
+        Part.CAMERA,
+        int,
+        None,
+        "First resize and crop the image to this side, as a classifier would.",
+        (1, MAX_SIZE),
+    )
+    noise: float = _option(
+        Part.CAMERA, float, 0.0, "The read noise on each sample, in grey levels.", (0, 64)
+    )
+    shake: int = _option(
+        Part.CAMERA, int, 0, "The largest shift between glimpses, in pixels.", (0, 16)
+    )
+    models: ModelSource = _option(
+        Part.OBSERVER, Path, None, "A folder of your own models, from foveate train.", local=True
+    )
+    provider: str = _option(
+        Part.OBSERVER, str, CPU, "ONNX Runtime's execution provider.", local=True
+    )
+    policy: PolicySource | None = _option(
+        Part.OBSERVER,
+        str,
+        None,
+        "Your own saccade policy: module:name or an ONNX file.",
+        local=True,
+    )
+    early_stop: bool = _option(
+        Part.CLASSIFIER,
+        bool,
+        False,
+        "Stop at the same label twice in a row, with a confidence above 0.5.",
+    )
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            object.__setattr__(self, name, option.checked(name, getattr(self, name)))
+
+    def seeded_by(self, pixels: bytes) -> Self:
+        """With a seed of this image's own, so that a batch does not share one draw of noise."""
+        return replace(self, seed=self.seed + zlib.crc32(pixels))
+
+    def record(self) -> dict[str, Any]:
+        """The options as JSON values, for a report. An object is given by its name."""
+        values = ((name, getattr(self, name)) for name in OPTIONS)
+        return {
+            name: value
+            if isinstance(value, str | float | int | None)
+            else getattr(value, "__name__", str(value))
+            for name, value in values
+        }
+
+
+OPTIONS: Mapping[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
+DEFAULTS = Options()
+
+
+def takes_options[R](
+    *positional: str,
+    parts: Part = Part.LOOP,
+    without: Collection[str] = (),
+    annotate: Callable[[str], Any] | None = None,
+) -> Callable[[Callable[..., R]], Callable[..., R]]:
+    """Let callers fill a function's parameter `options` with keywords, one for each option.
+
+    The options in `positional` take the place of that parameter. Those of `parts` become keywords,
+    except for those in `without`. Callers may also give a whole `options=`, which keywords amend.
+    A command gives `annotate`, which makes an option's flag from its name.
+    """
+
+    def parameter(name: str, kind: Any) -> Parameter:
+        annotation = annotate(name) if annotate else Options.__dataclass_fields__[name].type
+        return Parameter(name, kind, default=OPTIONS[name].default, annotation=annotation)
+
+    def decorate(function: Callable[..., R]) -> Callable[..., R]:
+        own = signature(function, annotation_format=Format.FORWARDREF)
+        skipped = {*positional, *without, *own.parameters}
+        keywords = [name for name in OPTIONS if OPTIONS[name].part & parts and name not in skipped]
+        parameters, place = list(own.parameters.values()), list(own.parameters).index("options")
+        whole = parameters[place].replace(kind=Parameter.KEYWORD_ONLY, default=DEFAULTS)
+        parameters[place : place + 1] = (
+            parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in positional
         )
-    return min(max(float(budget), MIN_BUDGET), 1.0)  # a float32 misses either end by a hair
+        parameters += (parameter(name, Parameter.KEYWORD_ONLY) for name in keywords)
+        public = Signature(
+            parameters if annotate else [*parameters, whole],
+            return_annotation=own.return_annotation,
+        )
 
+        @wraps(function)
+        def call(*args: Any, **kwargs: Any) -> R:
+            given = public.bind(*args, **kwargs).arguments
+            changes = {name: given.pop(name) for name in (*positional, *keywords) if name in given}
+            options = given.pop("options", DEFAULTS)
+            return function(**given, options=replace(options, **changes) if changes else options)
 
-def check_seed(seed: int) -> int:
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise OptionError(f"seed must be a whole number, 0 or more, got {seed!r}")
-    return int(seed)
+        call.__signature__ = public  # type: ignore[attr-defined]
+        return call
 
-
-def check_noise(noise: float) -> float:
-    if not (isinstance(noise, Real) and 0 <= noise <= MAX_NOISE):
-        raise OptionError(f"noise must be 0 to {MAX_NOISE} grey levels, got {noise!r}")
-    return float(noise)
-
-
-def check_shake(shake: int) -> int:
-    if shake not in range(MAX_SHAKE + 1):
-        raise OptionError(f"shake must be 0 to {MAX_SHAKE} whole pixels, got {shake!r}")
-    return int(shake)
+    return decorate
 
 
 def check_sides(height: int, width: int) -> tuple[int, int]:
@@ -55,5 +202,5 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> None:
 
 def check_range(name: str, value: float, low: float, high: float, unit: str = "") -> None:
     if not low <= value <= high:
-        limits = f"{low:,.10g} to {high:,.10g} {unit}".rstrip()
-        raise OptionError(f"{name} must be {limits}, got {value}")
+        limits = f"{low:,.10g} " + ("or more" if high == math.inf else f"to {high:,.10g}")
+        raise OptionError(f"{name} must be {limits}{unit and f' {unit}'}, got {value}")

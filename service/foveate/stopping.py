@@ -1,12 +1,13 @@
-"""Early stop: look in steps, until a classifier gives the same label twice running and is sure."""
+"""Early stop: look in steps, until a classifier is confident of the same label twice in a row."""
 
-from collections.abc import Iterable, Iterator
+from typing import Self
 
 from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.readout import Readout
-from foveate.episode import Readable, Result
+from foveate.episode import Readable, Result, pair, saccades
+from foveate.images import ImageSource
 from foveate.observer.observer import Observer
+from foveate.options import Options
 
 SURE = 0.5
 """The confidence that the second of the two answers must exceed."""
@@ -26,21 +27,21 @@ class Inquiry:
 
     def __init__(self, camera: Readable, observer: Observer, early_stop: bool = True) -> None:
         self._camera, self._observer, self.early_stop = camera, observer, early_stop
-        self._steps: Iterator[Iterable[Readout]] = (
-            observer.steps() if early_stop else iter([iter(observer.next_readout, None)])
-        )
-        self._glimpses: list[Glimpse] = []
+        self._steps = observer.steps() if early_stop else iter([None])
+        self._glimpses: tuple[Glimpse, ...] = ()
         self._label: int | None = None
+
+    @classmethod
+    def begin(cls, image: ImageSource, options: Options) -> Self:
+        """An inquiry through a simulated camera."""
+        return cls(*pair(image, Observer, options), options.early_stop)
 
     def next_picture(self) -> Picture | None:
         """Take one more step. None once the answer is settled or the budget is spent."""
-        seen = len(self._glimpses)
-        for step in self._steps:
-            for readout in step:
-                self._observer.see(glimpse := self._camera.read(readout))
-                self._glimpses.append(glimpse)
-            if len(self._glimpses) > seen:  # the same picture twice would prove nothing
-                self.result = Result(self._observer.reconstruct(), tuple(self._glimpses))
+        for _ in self._steps:
+            if new := tuple(saccades(self._camera, self._observer)):  # else nothing has changed
+                self._glimpses += new
+                self.result = Result(self._observer.reconstruct(), self._glimpses)
                 return self.result.image
         return None
 

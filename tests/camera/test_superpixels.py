@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate import Camera, Fovea, FoveateError
-from foveate.camera.patterns import Superpixel, tiling
-from foveate.camera.superpixels import Superpixels, grid
+from foveate.camera.superpixels import Superpixel, Superpixels, grid, tiling
 
 LEFT_AND_CORNER = (Superpixel(0, 0, 8, 4), Superpixel(6, 7, 2, 1))
 

@@ -8,8 +8,8 @@ from PIL import Image
 import foveate
 import foveate_client
 from foveate.episode import run
+from foveate.observer.observer import VideoObserver
 from foveate.observer.presets import PRESETS
-from foveate.observer.video import VideoObserver
 from foveate_client import AsyncClient, AsyncSession, Client, Session
 from tests.programs import free_port
 

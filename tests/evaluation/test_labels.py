@@ -1,8 +1,8 @@
 import pytest
 
 from foveate.errors import FoveateError, LabelError
-from foveate.evaluation.class_names import read_class_names
 from foveate.evaluation.labels import find_examples
+from foveate.tasks.class_names import read_class_names
 
 CLASSES = [["tench", "Tinca tinca", "n01440764"], ["great white shark"], ["crane"], ["crane"]]
 CLEAN = "file,class\r\na.jpg,1\r\nsub/café.JPG,0\r\n"

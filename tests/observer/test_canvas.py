@@ -3,9 +3,9 @@ import pytest
 from skimage.measure import block_reduce
 
 from foveate import Camera
-from foveate.observer import details
-from foveate.observer.canvas import Canvas
-from foveate.observer.foveated import first_look
+from foveate.observer.superpixel import details
+from foveate.observer.superpixel.canvas import Canvas
+from foveate.observer.superpixel.gaze import first_look
 
 
 def split_everywhere(scene, blocks, noise=0.0, declared=None):

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foveate import Camera
-from foveate.observer import details
-from foveate.observer.canvas import Canvas
+from foveate.observer.superpixel import details
+from foveate.observer.superpixel.canvas import Canvas
 
 
 def every_rank(worth):

@@ -8,7 +8,8 @@ import skimage.data
 import foveate
 import foveate_weights
 from foveate import FoveateError, Models
-from foveate.observer import policies, tiles
+from foveate.observer import policies
+from foveate.observer.networks import tiles
 
 
 def test_each_shipped_model_is_small_and_has_its_card():
@@ -22,7 +23,7 @@ def test_each_shipped_model_is_small_and_has_its_card():
 
 
 def test_a_wrong_model_folder_is_refused_by_name(tmp_path):
-    with pytest.raises(FoveateError, match="cannot open the model"):
+    with pytest.raises(FoveateError, match="holds no models"):
         Models(tmp_path).checked()
     (tmp_path / "policy.onnx").write_text("not a model")
     with pytest.raises(FoveateError, match="as an ONNX model"):

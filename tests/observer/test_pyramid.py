@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foveate.observer.pyramid import grow
+from foveate.observer.superpixel.canvas import grow
 
 
 @pytest.mark.parametrize("kind", [bool, np.uint8, np.int16, np.float32, np.float64])

@@ -1,6 +1,6 @@
 from importlib.resources import files
 
-from foveate.observer.runtime import session
+from foveate.observer.networks.runtime import session
 
 
 def test_a_session_is_made_once_has_one_thread_and_keeps_no_plan_for_each_shape():

@@ -12,7 +12,7 @@ import foveate
 import foveate_weights
 from foveate import Camera, Fovea, FoveateError, Models, Observer, Saccadic
 from foveate.camera.sparse import Window
-from foveate.observer.saccadic import gaze, mosaic
+from foveate.observer.saccadic import gaze, networks
 
 PRESETS = ["saccadic-4x4", "saccadic-7x7"]
 
@@ -112,7 +112,7 @@ def test_a_large_scenes_tiles_give_the_picture_that_one_piece_would(photo, monke
     style, scene = Saccadic(7, 7, saccades="random"), photo[:90, :130]
     whole = foveate.reconstruct(scene, preset=style).image
     monkeypatch.setattr(gaze, "WHOLE", 0)
-    monkeypatch.setattr(mosaic, "TILE", 48)
+    monkeypatch.setattr(networks, "TILE", 48)
     assert np.abs(foveate.reconstruct(scene, preset=style).image.astype(int) - whole).max() <= 1
 
 

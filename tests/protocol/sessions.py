@@ -2,7 +2,6 @@
 
 from foveate.protocol import replies, requests, wire
 from foveate.protocol.session import Session, State
-from foveate.protocol.watchers import observers
 
 
 def ask(session, request):
@@ -14,6 +13,6 @@ def ask(session, request):
 
 
 def opened(request):
-    session = Session(observers())
+    session = Session()
     ask(session, request)
     return session

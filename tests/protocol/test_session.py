@@ -13,7 +13,6 @@ from foveate.observer.presets import PRESETS
 from foveate.protocol import requests, wire
 from foveate.protocol.requests import Advance, Close, Look, Open, Run, Samples, Show, Spot, Stop
 from foveate.protocol.session import ALLOWED, FATAL, Session, State
-from foveate.protocol.watchers import observers
 from foveate.protocol.wire import ProtocolError
 from tests.protocol.sessions import ask, opened
 
@@ -98,7 +97,7 @@ def test_a_camera_is_held_to_the_limit_on_pixels():
     ],
 )
 def test_a_message_out_of_order_is_named(before, request_, error, named):
-    session = Session(observers())
+    session = Session()
     for earlier in before:
         ask(session, earlier)
     with pytest.raises(error, match=named):
@@ -187,7 +186,7 @@ MOVES = st.one_of(
 @given(OPENINGS, st.lists(MOVES, max_size=8))
 def test_in_any_conversation_errors_are_ours_and_the_summary_is_what_was_told(opening, moves):
     counted, told = [], 0
-    session = Session(observers(), counted.append)
+    session = Session(count=counted.append)
     moves = [opening, *moves]
     while moves or session.state is State.RUNNING:
         try:

@@ -14,7 +14,7 @@ import foveate_weights
 from foveate import FoveateError, Saccadic
 from foveate.camera.sparse import Sparse, Window
 from foveate.cli.main import app
-from foveate.observer import runtime
+from foveate.observer.networks import runtime
 from foveate_training.hardware import DEVICE
 from foveate_training.saccadic import convlstm, fidelity, sensor
 from foveate_training.saccadic.actor import Actor

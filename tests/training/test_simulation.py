@@ -4,8 +4,8 @@ import skimage.data
 import torch
 
 from foveate import Camera, Models
-from foveate.observer.foveated import FoveatedGaze
-from foveate.observer.gaze import Brief
+from foveate.observer.protocol import ObserverConfig
+from foveate.observer.superpixel.gaze import SuperpixelGaze
 from foveate_training.hardware import DEVICE
 from foveate_training.simulation import Cameras, episodes
 
@@ -22,7 +22,9 @@ def worth(depth):
 
 def in_the_product(allowance, noise=0.0, shake=0):
     camera = Camera(SCENE, noise, shake)
-    gaze = FoveatedGaze(Brief(*SCENE.shape[:2], allowance, 0, Models(), lambda c: worth(c.depth)))
+    gaze = SuperpixelGaze(
+        ObserverConfig(*SCENE.shape[:2], allowance, 0, Models(), lambda c: worth(c.depth))
+    )
     for readout in gaze.readouts(allowance):
         gaze.absorb(camera.read(readout))
     return gaze.canvas

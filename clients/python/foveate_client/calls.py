@@ -8,10 +8,9 @@ from dataclasses import asdict, dataclass
 import httpx2
 
 from foveate import Fovea, Glimpse, Result
-from foveate.classification import TOP
 from foveate.images import ImageSource, read_scene
-from foveate.protocol.usage import Bandwidth
-from foveate.protocol.verdict import Verdict
+from foveate.protocol.documents import Bandwidth, Verdict
+from foveate.tasks.classifying import TOP
 from foveate_client.conversation import Conversation, Source
 from foveate_client.endpoint import refused
 from foveate_client.uploads import as_file

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from foveate import files
 from foveate.errors import ModelError
-from foveate.observer import runtime
-from foveate.observer.models import CLASSES_KEY, FORMAT, FORMAT_KEY, ROLE_KEY
+from foveate.observer.networks import runtime
+from foveate.observer.networks.models import CLASSES_KEY, FORMAT, FORMAT_KEY, ROLE_KEY
 from foveate.observer.saccadic.networks import STATE_SIDE
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.cards import card

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from foveate.errors import ModelError
-from foveate.evaluation.classifiers import IMAGENET_MEAN, IMAGENET_STD, is_address, load_classifier
-from foveate.evaluation.torch_models import pretrained
+from foveate.tasks.classifiers import IMAGENET_MEAN, IMAGENET_STD, is_address, load_classifier
+from foveate.tasks.torch_models import pretrained
 from foveate_training.hardware import DEVICE, ON_GPU, PRECISION, fast, place
 from foveate_training.saccadic.fidelity import mse, ssim
 from foveate_training.saccadic.signs import SignNet

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from foveate.errors import ModelError
-from foveate.observer.models import ACTOR, CONVLSTM, ROLE_KEY
+from foveate.observer.networks.models import ACTOR, CONVLSTM, ROLE_KEY
 from foveate_training.cards import Run
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.convlstm import ConvLSTM

@@ -13,18 +13,17 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from foveate.arrays import Levels, Picture, Samples
-from foveate.camera.photosites import Photosites
-from foveate.camera.readout import Readout
+from foveate.camera.readout import Photosites, Readout, register_sensor
 from foveate.errors import ReadoutError
 
 _GEOMETRY = struct.Struct("<HH")
 
 
+@register_sensor("binned")
 @dataclass(frozen=True, eq=False)
 class EvenBins(Readout):
     """True area means on a grid of `rows` × `columns`, whose bins may cut through pixels."""
 
-    sensor = "binned"
     rows: int
     columns: int
 
@@ -59,11 +58,11 @@ class EvenBins(Readout):
         small = Image.fromarray(samples.reshape(self.rows, self.columns, 3))
         return np.array(small.resize((self.width, self.height), resampling))
 
-    def _pack(self) -> bytes:
+    def pack(self) -> bytes:
         return _GEOMETRY.pack(self.rows, self.columns)
 
     @classmethod
-    def _unpack(cls, height: int, width: int, geometry: bytes) -> Self:
+    def unpack(cls, height: int, width: int, geometry: bytes) -> Self:
         return cls(height, width, *_GEOMETRY.unpack(geometry))
 
 

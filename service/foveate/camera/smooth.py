@@ -19,9 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Levels, Picture, Samples, is_grey
-from foveate.camera.fovea import Fovea
-from foveate.camera.photosites import Photosites
-from foveate.camera.readout import Readout
+from foveate.camera.readout import Photosites, Readout, register_sensor
+from foveate.camera.superpixels import Fovea
 from foveate.errors import OptionError
 
 FILTERS, TAPS = 30, 21
@@ -50,11 +49,11 @@ class Acuity:
         return np.asarray(np.maximum(np.exp(-math.log(2) * radii**self.falloff), self.floor))
 
 
+@register_sensor("smooth")
 @dataclass(frozen=True, eq=False)
 class Smooth(Readout):
     """One fovea, centred on the pixel in column `x` and row `y`."""
 
-    sensor = "smooth"
     x: float
     y: float
     acuity: Acuity = Acuity()
@@ -104,12 +103,12 @@ class Smooth(Readout):
     def draw(self, samples: Samples) -> Picture:
         return samples.reshape(self.height, self.width, 3)
 
-    def _pack(self) -> bytes:
+    def pack(self) -> bytes:
         acuity = self.acuity
         return _GEOMETRY.pack(self.x, self.y, acuity.radius, acuity.falloff, acuity.floor)
 
     @classmethod
-    def _unpack(cls, height: int, width: int, geometry: bytes) -> Self:
+    def unpack(cls, height: int, width: int, geometry: bytes) -> Self:
         x, y, *acuity = _GEOMETRY.unpack(geometry)
         return cls(height, width, x, y, Acuity(*acuity))
 

@@ -4,7 +4,7 @@ The fovea's samples come first and then the periphery's, each in row order. The 
 
     top u16 | left u16 | rows u16 | columns u16 | periphery u32 | key u32
 
-The key names a shuffle of the pixels, and the periphery is the first so many of them that lie
+The key names a shuffle of the pixels, and the periphery is the first `periphery` of them that lie
 outside the fovea. It is plain 32-bit arithmetic, so every machine and language draws the same.
 """
 
@@ -18,8 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Levels, Mask, Picture, Samples
-from foveate.camera.photosites import Photosites
-from foveate.camera.readout import Readout
+from foveate.camera.readout import Photosites, Readout, register_sensor
 from foveate.errors import ReadoutError
 
 KEYS = 2**32
@@ -54,11 +53,11 @@ class Window:
         return slice(self.top, self.top + self.rows), slice(self.left, self.left + self.columns)
 
 
+@register_sensor("sparse")
 @dataclass(frozen=True, eq=False)
 class Sparse(Readout):
     """The `fovea`, and `periphery` other pixels. Each is as likely to be drawn as any other."""
 
-    sensor = "sparse"
     fovea: Window
     periphery: int
     key: int = 0
@@ -123,11 +122,11 @@ class Sparse(Readout):
         read[self.fovea.slices] = read.ravel()[self.places] = True
         return read
 
-    def _pack(self) -> bytes:
+    def pack(self) -> bytes:
         return _GEOMETRY.pack(*astuple(self.fovea), self.periphery, self.key)
 
     @classmethod
-    def _unpack(cls, height: int, width: int, geometry: bytes) -> Self:
+    def unpack(cls, height: int, width: int, geometry: bytes) -> Self:
         *fovea, periphery, key = _GEOMETRY.unpack(geometry)
         return cls(height, width, Window(*fovea), periphery, key)
 

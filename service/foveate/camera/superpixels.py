@@ -8,6 +8,7 @@ block in row order, then in the pattern's own order. The geometry in bytes is
     a pattern: superpixels u8 | for each: top, left, height, width u8
 """
 
+import math
 import struct
 import zlib
 from dataclasses import dataclass
@@ -17,16 +18,60 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.arrays import Levels, Picture, Samples
-from foveate.camera.patterns import BLOCKS, CELL, Pattern, Superpixel, cells, footprints
-from foveate.camera.photosites import Photosites
-from foveate.camera.products import batches
-from foveate.camera.readout import Readout
-from foveate.errors import ReadoutError
+from foveate.arrays import Levels, Mask, Picture, Samples, batches
+from foveate.camera.readout import Photosites, Readout, register_sensor
+from foveate.errors import OptionError, ReadoutError
+
+CELL = 8
+"""The side of the largest block. Scenes are padded to whole cells by repeating their edge."""
+
+BLOCKS = (8, 4, 2)
+
+
+class Superpixel(NamedTuple):
+    """A rectangle within a block. Its sides are powers of two, and it is aligned to them."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+
+
+type Pattern = tuple[Superpixel, ...]
+"""The superpixels read in one block, in the order of their samples. None overlap."""
+
+
+def cells(pixels: int) -> int:
+    """How many cells cover a side of this length."""
+    return -(-pixels // CELL)
+
+
+def tiling(side: int, block: int = CELL) -> Pattern:
+    """The whole block, in squares of this side."""
+    starts = range(0, block, side)
+    return tuple(Superpixel(top, left, side, side) for top in starts for left in starts)
+
+
+@lru_cache(maxsize=256)
+def footprints(pattern: Pattern, block: int) -> Mask:
+    """Superpixels × block × block: the pixels that each one covers. Refuses an illegal pattern."""
+    covered = np.zeros((len(pattern), block, block), bool)
+    for footprint, (top, left, height, width) in zip(covered, pattern, strict=True):
+        for start, side in ((top, height), (left, width)):
+            if side not in (1, *BLOCKS) or start % side or not 0 <= start <= block - side:
+                raise ReadoutError(
+                    f"a superpixel of {height}×{width} at ({top}, {left}) is not aligned "
+                    f"within a block of {block}"
+                )
+        footprint[top : top + height, left : left + width] = True
+    if not pattern or covered.sum(0).max() > 1:
+        raise ReadoutError("a pattern must hold one superpixel or more, none overlapping")
+    return covered
+
 
 MAX_PATTERNS = 15
 _GROUP = 2048
-"""Blocks are worked on so many at a time, which bounds memory."""
+"""The most blocks that are worked on at a time, which bounds memory."""
 
 
 class Group(NamedTuple):
@@ -38,11 +83,11 @@ class Group(NamedTuple):
     span: slice
 
 
+@register_sensor("superpixel")
 @dataclass(frozen=True, eq=False)
 class Superpixels(Readout):
     """`choice` holds, for each block of the padded scene, 0 for no read or n for pattern n − 1."""
 
-    sensor = "superpixel"
     block: int
     patterns: tuple[Pattern, ...]
     choice: NDArray[np.uint8]
@@ -103,7 +148,7 @@ class Superpixels(Readout):
                 blocks[rows, top : top + height, columns, left : left + width] = colours[:, n]
         return blocks.reshape(down * self.block, -1, 3)[: self.height, : self.width]
 
-    def _pack(self) -> bytes:
+    def pack(self) -> bytes:
         table = [self.block, len(self.patterns)]
         for pattern in self.patterns:
             table += [len(pattern), *(number for superpixel in pattern for number in superpixel)]
@@ -111,7 +156,7 @@ class Superpixels(Readout):
         return bytes(table) + deflate.compress(self.choice.tobytes()) + deflate.flush()
 
     @classmethod
-    def _unpack(cls, height: int, width: int, geometry: bytes) -> Self:
+    def unpack(cls, height: int, width: int, geometry: bytes) -> Self:
         block, count = struct.unpack_from("BB", geometry)
         patterns, at = [], 2
         for _ in range(count):
@@ -153,3 +198,38 @@ def _shares(pattern: Pattern, block: int) -> NDArray[np.float32]:
     """From a block's bytes to its samples. Areas are powers of two, so the means are exact."""
     covered = footprints(pattern, block).reshape(len(pattern), -1)
     return np.kron(covered.T / covered.sum(1), np.eye(3)).astype(np.float32)
+
+
+_PATTERNS = tuple(tiling(side) for side in (8, 4, 2, 1))
+RINGS = (2.0, 1.5, 1.0)
+"""How far bins 4, 2 and 1 reach, in radii."""
+
+
+@dataclass(frozen=True)
+class Fovea:
+    """A disc that is read whole: its centre from the top left, and its radius, in pixels."""
+
+    x: float
+    y: float
+    radius: float = 16
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.radius) and self.radius > 0):
+            raise OptionError(f"a fovea's radius must be above 0, got {self.radius}")
+
+    def check_within(self, height: int, width: int) -> None:
+        if not (0 <= self.x < width and 0 <= self.y < height):
+            raise OptionError(
+                f"the fovea at x={self.x:g}, y={self.y:g} lies outside the scene, "
+                f"which is {width} wide and {height} high"
+            )
+
+    def superpixels(self, height: int, width: int, periphery: bool = True) -> Superpixels:
+        """The fovea, rings of bin 2 and bin 4 round it, and with `periphery` all else at bin 8."""
+        self.check_within(height, width)
+        down, across = ((np.arange(count) + 0.5) * CELL for count in grid(height, width))
+        distance = np.hypot(down[:, None] - self.y, across - self.x)
+        distance[int(self.y) // CELL, int(self.x) // CELL] = 0
+        rings = np.sum([distance <= reach * self.radius for reach in RINGS], 0, dtype=np.uint8)
+        choice = (rings + 1) * ((rings > 0) | periphery)
+        return Superpixels(height, width, CELL, _PATTERNS, np.asarray(choice))

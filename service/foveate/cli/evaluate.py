@@ -12,14 +12,12 @@ from foveate.arrays import Colour
 from foveate.cli import flags
 from foveate.cli.output import complain, progress
 from foveate.cli.receipts import Outputs, protect
-from foveate.errors import OptionError
-from foveate.extras import needs
+from foveate.errors import OptionError, needs
 from foveate.images.folders import find_images
-from foveate.images.framing import MAX_SIZE
-from foveate.integrations.policies import load_policy
 from foveate.integrations.ray_data import cluster_map
-from foveate.observer.models import as_models
-from foveate.observer.runtime import CPU
+from foveate.observer.networks.models import as_models
+from foveate.observer.policies import load_policy
+from foveate.options import CPU, MAX_SIZE
 from foveate.server.settings import Settings
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")

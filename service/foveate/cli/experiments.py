@@ -9,7 +9,7 @@ import typer
 
 from foveate.cli.output import progress, say
 from foveate.cli.receipts import Outputs, protect
-from foveate.extras import needs
+from foveate.errors import needs
 from foveate.options import check_choice
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Option
 
 from foveate.observer.presets import PRESETS
-from foveate.options import MAX_NOISE, MAX_SHAKE
 
 Budget = Annotated[
     float | None,
@@ -21,12 +20,8 @@ ModelFolder = Annotated[
 Provider = Annotated[
     str, Option(envvar="FOVEATE_PROVIDER", help="ONNX Runtime's execution provider.")
 ]
-Noise = Annotated[
-    float, Option(min=0, max=MAX_NOISE, help="Read noise on every sample, in grey levels.")
-]
-Shake = Annotated[
-    int, Option(min=0, max=MAX_SHAKE, help="Camera shake between glimpses, in pixels.")
-]
+Noise = Annotated[float, Option(help="Read noise on every sample, in grey levels.")]
+Shake = Annotated[int, Option(help="Camera shake between glimpses, in pixels.")]
 Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this Ray cluster, whose workers see the same files."),

@@ -16,13 +16,12 @@ from foveate.cli.output import complain, progress, say
 from foveate.cli.receipts import Outputs, protect, recipe_of
 from foveate.cli.work import LoopOptions, Work, failure
 from foveate.errors import OptionError
-from foveate.images.framing import MAX_SIZE
 from foveate.integrations.ray_data import cluster_map
 from foveate.ledger import Link, recording
-from foveate.observer.models import as_models
+from foveate.observer.networks.models import as_models
+from foveate.observer.networks.runtime import default_workers
 from foveate.observer.presets import find_preset
-from foveate.observer.runtime import CPU, default_workers
-from foveate.options import check_budget
+from foveate.options import CPU, MAX_SIZE, Options
 
 
 def reconstruct(
@@ -66,7 +65,7 @@ def reconstruct(
     as_json: flags.Json = False,
 ) -> None:
     """Rebuild images and videos from a share of their pixels."""
-    check_budget(find_preset(preset).budget if budget is None else budget)
+    find_preset(Options(budget, preset).preset)
     if ray and record:
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
     jobs, faults = plan_jobs(inputs, output or FOLDER, panel, overwrite)

@@ -14,8 +14,8 @@ from foveate.cli.experiments import plan_experiments, run_experiments
 from foveate.cli.output import complain, progress
 from foveate.cli.receipts import origin
 from foveate.errors import OptionError
-from foveate.observer.models import as_models
-from foveate.observer.runtime import CPU
+from foveate.observer.networks.models import as_models
+from foveate.options import CPU
 
 _TAKERS = {"--periphery": {"sampling", "saccades"}, "--actor": {"saccades", "policies"}}
 

@@ -15,8 +15,8 @@ import foveate_weights
 from foveate.cli import flags
 from foveate.cli.output import say, skipping
 from foveate.cli.receipts import Outputs, protect
-from foveate.extras import needs
-from foveate.observer.models import CONVLSTM
+from foveate.errors import needs
+from foveate.observer.networks.models import CONVLSTM
 
 Output = Annotated[
     Path, Option("--output", "-o", help="A new .safetensors file. The ONNX file goes beside it.")

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from foveate.cli import flags
 from foveate.cli.output import say, skipping
-from foveate.extras import needs
+from foveate.errors import needs
 from foveate_training.recipe import Recipe
 
 

@@ -8,7 +8,8 @@ from typing import Any, TypedDict
 from foveate import files
 from foveate.arrays import Picture
 from foveate.cli.jobs import Job
-from foveate.episode import Result, reconstruct
+from foveate.cli.panel import draw_panel
+from foveate.episode import Result, reconstruct, reconstruct_video
 from foveate.errors import FoveateError
 from foveate.images import read_scene
 from foveate.images.clip_writer import write_clip
@@ -16,9 +17,7 @@ from foveate.images.clips import open_clip
 from foveate.images.framing import frame
 from foveate.images.writer import SUFFIXES, encode
 from foveate.ledger import Record, Totals
-from foveate.observer.models import Models
-from foveate.panel import draw_panel
-from foveate.video import reconstruct_video
+from foveate.observer.networks.models import Models
 
 
 class LoopOptions(TypedDict):

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foveate import files
+from foveate.errors import needs
 from foveate.escaping import for_terminal
 from foveate.evaluation.fidelity import psnr
 from foveate.evaluation.statistics import Estimate, estimate, pixel_saving, ratio, resampled
 from foveate.evaluation.trials import FrontEnd, Trial
-from foveate.extras import needs
 
 if TYPE_CHECKING:
     from rich.table import Table

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from foveate.errors import ImageError, OptionError
-from foveate.evaluation.classifiers import Classifier, ClassifierSource, load_classifier
 from foveate.evaluation.labels import Example, find_examples
 from foveate.evaluation.report import BASELINE, Report, is_rival, summarise
 from foveate.evaluation.trials import FrontEnd, Rig, Trial, Trials, run_trials
 from foveate.images.folders import find_images, spread
-from foveate.observer.models import ModelSource
+from foveate.observer.networks.models import ModelSource
 from foveate.observer.policies import Policy
 from foveate.observer.presets import find_preset
-from foveate.options import check_budget, check_seed
+from foveate.options import Options
+from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
 
 BATCH = 8
 BASELINE_BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.3, 0.41, 0.6)
@@ -53,7 +53,7 @@ def evaluate(
     image may take; the baseline keeps to fixed ones.
     """
     front_ends = _front_ends(budgets, presets, early_stop)
-    rig = Rig(check_seed(seed), models, policy, noise, shake)
+    rig = Rig(Options(seed=seed).seed, models, policy, noise, shake)
     if limit is not None and limit < 1:
         raise OptionError(f"limit must be 1 or more, got {limit}")
     judge = load_classifier(classifier)
@@ -93,7 +93,10 @@ def _front_ends(
     def budgets_of(preset: str) -> list[float]:
         own = find_preset(preset).budget
         return sorted(
-            set(map(check_budget, np.ravel(own if budgets is None else budgets).tolist()))
+            {
+                Options(n).budget or own
+                for n in np.ravel(own if budgets is None else budgets).tolist()
+            }
         )
 
     asked = [

@@ -10,9 +10,9 @@ import rich.table
 from rich.text import Text
 
 from foveate import files
+from foveate.errors import needs
 from foveate.escaping import for_spreadsheet, for_terminal
 from foveate.evaluation.statistics import Estimate
-from foveate.extras import needs
 
 type Cell = str | float | Estimate | None
 type Row = dict[str, Cell]

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.errors import FoveateError, LabelError
-from foveate.evaluation.classifiers import Classifier, top_classes
 from foveate.evaluation.fidelity import mse, ssim
 from foveate.evaluation.labels import Example
 from foveate.images import read_scene
-from foveate.observer.models import ModelSource
+from foveate.observer.networks.models import ModelSource
 from foveate.observer.observer import Observer
 from foveate.observer.policies import Policy
 from foveate.stopping import Inquiry
+from foveate.tasks.classifiers import Classifier, top_classes
 
 
 @dataclass(frozen=True)

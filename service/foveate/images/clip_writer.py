@@ -8,8 +8,7 @@ from pathlib import Path
 
 from foveate import files
 from foveate.arrays import Picture
-from foveate.errors import OptionError
-from foveate.extras import needs
+from foveate.errors import OptionError, needs
 from foveate.images.clips import Clip
 from foveate.images.frames import is_high_definition
 

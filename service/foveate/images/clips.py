@@ -12,8 +12,7 @@ from pathlib import Path
 from PIL import Image
 
 from foveate.arrays import Picture
-from foveate.errors import ImageError
-from foveate.extras import needs
+from foveate.errors import ImageError, needs
 from foveate.images import folders
 from foveate.images.frames import USUAL_RATE, Frame
 from foveate.images.reader import (

@@ -8,8 +8,7 @@ import re
 from contextlib import suppress
 from typing import IO, Any
 
-from foveate.errors import ImageError
-from foveate.extras import needs
+from foveate.errors import ImageError, needs
 from foveate.images import pillow, structure
 
 SIGNATURE = 32

@@ -4,15 +4,6 @@ import numpy as np
 from PIL import Image
 
 from foveate.arrays import Picture
-from foveate.errors import OptionError
-
-MAX_SIZE = 4096
-
-
-def check_frame_size(size: int) -> int:
-    if size not in range(1, MAX_SIZE + 1):
-        raise OptionError(f"size must be 1 to {MAX_SIZE} pixels, got {size}")
-    return size
 
 
 def frame(
@@ -28,7 +19,7 @@ def frame(
     A scene that already has that size is taken as framed, and is left alone, as with no `size`.
     """
     height, width, _ = scene.shape
-    if size is None or height == width == check_frame_size(size):
+    if size is None or height == width == size:
         return scene
 
     def kept(side: int) -> tuple[float, float]:

@@ -4,8 +4,7 @@ import logging
 import socket
 from urllib.parse import urlsplit
 
-from foveate.errors import OptionError
-from foveate.extras import needs
+from foveate.errors import OptionError, needs
 
 PATIENCE = 5
 """The seconds that a cluster's head gets to take a connection."""

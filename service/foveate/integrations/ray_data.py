@@ -8,8 +8,7 @@ from contextlib import chdir, nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from foveate.errors import FoveateError
-from foveate.extras import needs
+from foveate.errors import FoveateError, needs
 from foveate.integrations.ray_cluster import connect
 
 type Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]

@@ -6,10 +6,10 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from foveate.extras import needs
+from foveate.errors import needs
 from foveate.integrations.ray_cluster import connect
 from foveate.ledger import Link, Totals
-from foveate.protocol.usage import Rates, Usage
+from foveate.protocol.documents import Rates, Usage
 from foveate.server.app import create_app
 from foveate.server.meter import Meter
 from foveate.server.service import Service

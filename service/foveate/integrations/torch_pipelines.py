@@ -11,7 +11,7 @@ from torchvision.transforms import v2
 
 from foveate.arrays import Colour
 from foveate.errors import ImageError, OptionError
-from foveate.evaluation.classifiers import normalisation
+from foveate.tasks.classifiers import normalisation
 
 type Step = Callable[..., Any]
 

@@ -1,25 +1,23 @@
 """Foveation as a transform: it gives back the type that it was given."""
 
-import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
 from PIL import Image
 
 from foveate.arrays import Picture
+from foveate.camera.camera import load_scene
 from foveate.episode import reconstruct
-from foveate.errors import ImageError
-from foveate.extras import needs
-from foveate.images import read_scene
-from foveate.images.framing import check_frame_size, frame
+from foveate.errors import ImageError, needs
 from foveate.images.tensors import stack, to_array
 from foveate.integrations.tally import Tally
 from foveate.ledger import Totals
-from foveate.observer.models import ModelSource
-from foveate.observer.policies import Policy
-from foveate.observer.presets import PresetSource, find_preset
-from foveate.options import check_budget, check_noise, check_seed, check_shake
+from foveate.observer.presets import find_preset
+from foveate.options import (
+    Options,
+    takes_options,
+)
 
 if TYPE_CHECKING:
     from torch import nn
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
     from foveate.arrays import Colour
 
 
-@dataclass(frozen=True, eq=False)
 class Foveate:
     """Replaces PIL images, arrays and tensors, single or batched, by their reconstructions.
 
@@ -37,26 +34,14 @@ class Foveate:
     The other options are those of `foveate.reconstruct`.
     """
 
-    budget: float | None = None
-    preset: PresetSource = "default"
-    seed: int | None = None
-    _: KW_ONLY
-    size: int | None = None
-    models: ModelSource = field(default=None, repr=False)
-    policy: Policy | None = field(default=None, repr=False)
-    noise: float = 0.0
-    shake: int = 0
-    _tally: Tally = field(default_factory=Tally, init=False, repr=False)
+    @takes_options("budget", "preset")
+    def __init__(self, options: Options, seed: int | None = None) -> None:
+        find_preset(options.preset)  # fail where the pipeline is built, not in one of its workers
+        self.options = options if seed is None else replace(options, seed=seed)
+        self._seeded, self._tally = seed is not None, Tally()
 
-    def __post_init__(self) -> None:
-        # Fail where the pipeline is built, not later in one of its workers.
-        own_budget = find_preset(self.preset).budget
-        check_budget(own_budget if self.budget is None else self.budget)
-        check_seed(self.seed or 0)
-        check_noise(self.noise)
-        check_shake(self.shake)
-        if self.size is not None:
-            check_frame_size(self.size)
+    def __repr__(self) -> str:
+        return f"Foveate({self.options})"
 
     @property
     def totals(self) -> Totals:
@@ -114,16 +99,8 @@ class Foveate:
         return Foveated(self, model, mean, std)
 
     def _rebuild(self, image: Any) -> Picture:
-        scene = frame(read_scene(image), self.size)
-        result = reconstruct(
-            scene,
-            self.budget,
-            self.preset,
-            zlib.crc32(scene.tobytes()) if self.seed is None else self.seed,
-            models=self.models,
-            policy=self.policy,
-            noise=self.noise,
-            shake=self.shake,
-        )
+        scene = load_scene(image, self.options)
+        options = self.options if self._seeded else self.options.seeded_by(scene.tobytes())
+        result = reconstruct(scene, options=options)
         self._tally.add(Totals.of(result.glimpses))
         return result.image

@@ -1,49 +1,44 @@
-"""The observer: a state machine that asks for readouts and is shown glimpses."""
+"""The observer: a state machine that asks for readouts, is shown glimpses and gives a picture."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image
 
 from foveate.arrays import Picture, is_grey
-from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout, check_size
-from foveate.observer.gaze import Brief, Stepped
-from foveate.observer.models import ModelSource, as_models
-from foveate.observer.policies import Policy
-from foveate.observer.presets import PresetSource, find_preset
-from foveate.options import allowance, check_budget, check_seed, check_sides
+from foveate.camera.superpixels import Fovea
+from foveate.errors import ReadoutError
+from foveate.observer.networks.models import as_models
+from foveate.observer.policies import load_policy
+from foveate.observer.presets import find_preset
+from foveate.observer.protocol import Gaze, ObserverConfig
+from foveate.options import Options, Part, allowance, check_sides, takes_options
+
+VIDEO_BUDGET = 0.05
 
 
 class Observer:
-    """Looks at one scene of `height` × `width` pixels, and never holds it.
+    """Looks at scenes of `height` × `width` pixels, each on its own, and never holds one.
 
-    `budget` is the share of the pixels to read, by default the preset's own. `models` names a
-    folder of trained models, and `policy` replaces their saccade policy.
+    `pixels_read` counts the present frame's samples, and `allowance` is what the budget buys.
     """
 
-    def __init__(
-        self,
-        height: int,
-        width: int,
-        budget: float | None = None,
-        preset: PresetSource = "default",
-        seed: int = 0,
-        models: ModelSource = None,
-        policy: Policy | None = None,
-    ) -> None:
-        self._preset = find_preset(preset)
+    video = False
+
+    @takes_options("budget", "preset", "seed", "models", "policy", parts=Part.OBSERVER)
+    def __init__(self, height: int, width: int, options: Options) -> None:
+        self._preset = find_preset(options.preset)
         self.height, self.width = check_sides(height, width)
-        self.budget = self._preset.budget if budget is None else check_budget(budget)
+        self.budget = options.budget or (VIDEO_BUDGET if self.video else self._preset.budget)
         self.allowance = allowance(self.budget, self.height, self.width)
-        self.pixels_read, self._colour_seen = 0, False
-        self._brief = Brief(
-            self.height, self.width, self.allowance, check_seed(seed), as_models(models), policy
+        models = as_models(options.models, options.provider)
+        self._config = ObserverConfig(
+            self.height, self.width, self.allowance, options, models, self.video
         )
-        self._gaze = self._preset.gaze(self._brief)
-        self._plan: Iterator[Readout] | None = None
-        self._asked: Readout | None = None
+        self.frame = 0
+        self._begin_frame(None)
 
     def next_readout(self) -> Readout | None:
         """What to read next, or None once the budget is spent. The same until a glimpse is seen."""
@@ -52,15 +47,13 @@ class Observer:
             self._asked = next(self._plan, None)
         return self._asked
 
-    def steps(self) -> Iterator[Iterable[Readout]]:
-        """In place of `next_readout`: the readouts, in the steps after which early stop may end.
-
-        Each glimpse must be seen before the next readout is taken. A budget of 1 stays one
-        plain read-out.
-        """
-        if isinstance(self._gaze, Stepped) and self.budget < 1:
-            return self._gaze.steps()
-        return ([readout] for readout in iter(self.next_readout, None))
+    def steps(self) -> Iterator[None]:
+        """Spend the budget in early stop's steps. In each, `next_readout` gives its readouts."""
+        left = self.allowance - self.pixels_read
+        # A budget of 1 stays one plain read-out.
+        for step in self._gaze.steps(left) if self.budget < 1 else [self._gaze.readouts(left)]:
+            self._plan = iter(step)
+            yield
 
     def readout_at(self, fovea: Fovea) -> Readout:
         """A readout that looks where the caller says. It is counted, but not held to the budget."""
@@ -82,3 +75,41 @@ class Observer:
         if self._colour_seen:
             return picture
         return np.array(Image.fromarray(picture).convert("L").convert("RGB"))
+
+    def advance(self) -> None:
+        """Begin the next frame."""
+        self.frame += 1
+        self._begin_frame(self._gaze.next_frame())
+
+    def _begin_frame(self, gaze: Gaze | None) -> None:
+        self._gaze: Gaze = gaze or self._preset.gaze(self._config)
+        self._plan: Iterator[Readout] | None = None
+        self._asked: Readout | None = None
+        self.pixels_read: int = 0
+        self._colour_seen: bool = False
+
+
+class VideoObserver(Observer):
+    """An observer that remembers the scene from frame to frame, where its preset can."""
+
+    video = True
+
+    def see(self, glimpse: Glimpse) -> None:
+        """Take in a glimpse. One from a later frame begins that frame."""
+        if glimpse.frame < self.frame:
+            raise ReadoutError(
+                f"expected a glimpse of frame {self.frame}, got one of {glimpse.frame}"
+            )
+        if glimpse.frame > self.frame:
+            if self.pixels_read:
+                self.advance()
+            self.frame = glimpse.frame
+        super().see(glimpse)
+
+
+def check_options(options: Options) -> None:
+    """Load the preset, models and policy now, so that a bad one fails before any work begins."""
+    find_preset(options.preset)
+    as_models(options.models, options.provider).checked()
+    if options.policy:
+        load_policy(options.policy, options.provider)

@@ -1,38 +1,37 @@
-"""Presets: the named ways of looking."""
+"""Presets: the named ways of looking, ours and those that users register."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from foveate.camera.superpixels import grid
-from foveate.observer.even import EvenGaze
-from foveate.observer.foveated import FoveatedGaze
-from foveate.observer.gaze import Brief, Gaze
-from foveate.observer.saccadic.gaze import Saccadic, SaccadicGaze
-from foveate.observer.smooth import SmoothGaze
-from foveate.options import check_choice
+from foveate.errors import OptionError
+from foveate.observer.plain import EvenGaze, SmoothGaze
+from foveate.observer.protocol import Gaze, ObserverConfig
+from foveate.observer.saccadic.gaze import Saccadic
+from foveate.observer.superpixel.gaze import SuperpixelGaze
+from foveate.observer.video.gaze import VideoGaze
+from foveate.options import Options, check_choice
+from foveate.plugins import load_installed_plugins, load_plugin
 
 
 @dataclass(frozen=True)
 class Preset:
-    budget: float
-    gaze: Callable[[Brief], Gaze]
+    """`gaze` makes a gaze for each frame, and `budget` holds where a run names none."""
+
+    gaze: Callable[[ObserverConfig], Gaze]
+    budget: float = 0.1
 
 
-def _default(brief: Brief) -> Gaze:
+type PresetSource = str | Preset | Saccadic
+"""A preset, its name, or `module:name`, which first imports the module that registers it."""
+
+
+def _default(config: ObserverConfig) -> Gaze:
     """Foveate, unless the budget buys every pixel, or not even one sample a cell."""
-    rows, columns = grid(brief.height, brief.width)
-    foveates = rows * columns <= brief.allowance < brief.height * brief.width
-    return FoveatedGaze(brief) if foveates else EvenGaze(brief)
-
-
-def _saccadic(style: Saccadic, brief: Brief) -> Gaze:
-    everything = brief.allowance == brief.height * brief.width
-    return EvenGaze(brief) if everything else SaccadicGaze(brief, style)
-
-
-def _from_style(style: Saccadic) -> Preset:
-    return Preset(style.budget, partial(_saccadic, style))
+    rows, columns = grid(config.height, config.width)
+    if not rows * columns <= config.allowance < config.height * config.width:
+        return EvenGaze(config)
+    return VideoGaze(config) if config.video else SuperpixelGaze(config)
 
 
 SACCADIC = {
@@ -40,19 +39,33 @@ SACCADIC = {
     "saccadic-7x7": Saccadic(grid=7, glimpses=7),
 }
 
-PRESETS = {
-    "default": Preset(0.1, _default),
-    "uniform": Preset(0.1, EvenGaze),
-    "smooth": Preset(0.118, SmoothGaze),  # the cost of the paper's fovea on its scene
-    **{name: _from_style(style) for name, style in SACCADIC.items()},
+PRESETS: dict[str, Preset | Saccadic] = {
+    "default": Preset(_default),
+    "uniform": Preset(EvenGaze),
+    "smooth": Preset(SmoothGaze, 0.118),  # the cost of the paper's fovea on its scene
+    **SACCADIC,
 }
+_OURS = frozenset(PRESETS)
 
 
-type PresetSource = str | Saccadic
+def register_preset(name: str, gaze: Callable[[ObserverConfig], Gaze], budget: float = 0.1) -> None:
+    """Make a preset known by name in every interface. A name of your own may be given again."""
+    if name in _OURS or ":" in name:
+        raise OptionError(f"a preset's name must be new and hold no colon, got {name!r}")
+    PRESETS[name] = Preset(gaze, Options(budget).budget or Preset.budget)
 
 
-def find_preset(name: PresetSource) -> Preset:
-    if isinstance(name, Saccadic):
-        return _from_style(name)
-    check_choice("preset", name, PRESETS)
+def preset_names() -> list[str]:
+    load_installed_plugins()
+    return list(PRESETS)
+
+
+def find_preset(source: PresetSource) -> Preset | Saccadic:
+    if isinstance(source, Preset | Saccadic):
+        return source
+    module, _, name = str(source).rpartition(":")
+    if module:
+        load_plugin(module)
+    if name not in PRESETS:
+        check_choice("preset", name, preset_names())
     return PRESETS[name]

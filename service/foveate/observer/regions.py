@@ -26,7 +26,7 @@ def dilate(mask: Mask) -> Mask:
 
 
 def best(scores: NDArray[Any], among: Mask, count: int) -> Mask:
-    """At most so many of these cells, by the highest score."""
+    """The `count` cells of `among` that score highest, or all of them if there are fewer."""
     chosen = np.zeros_like(among)
     if count > 0:
         candidates = np.flatnonzero(among)

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from foveate.protocol import wire
+from foveate.protocol.documents import Usage
 from foveate.protocol.requests import Format, View
-from foveate.protocol.usage import Usage
 from foveate.targeting.sightings import Sighting
 
 type Reason = Literal["spent", "stopped"]

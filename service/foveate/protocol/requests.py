@@ -1,13 +1,16 @@
-"""What a client can say."""
+"""What a client can say, and the size of the scene that a message brings."""
 
-from typing import Literal, Self
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
 
-from foveate.camera.fovea import Fovea
-from foveate.images.framing import MAX_SIZE
-from foveate.observer.presets import PRESETS, find_preset
-from foveate.options import MAX_SIDE, MIN_BUDGET
+from foveate.camera.superpixels import Fovea
+from foveate.images.reader import check_limits, count_pixels
+from foveate.observer.presets import preset_names
+from foveate.options import MAX_SIDE, OPTIONS, Option, Options, Part, check_choice
 from foveate.protocol import wire
 
 MAX_RADIUS = 256
@@ -21,32 +24,39 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
-class SceneOptions(Strict):
-    """How to look at a scene, over REST and streams alike."""
+def option_fields(parts: Part, without: Collection[str] = ()) -> Any:
+    """A model with a field for each option of these parts that a request may set."""
 
-    preset: str = Field("default", json_schema_extra={"enum": list(PRESETS)})
-    budget: float | None = Field(
-        None,
-        ge=MIN_BUDGET,
-        le=1,
-        description="The share of pixels to read; by default the preset's.",
-    )
-    seed: int = Field(0, ge=0)
-    size: int | None = Field(
-        None,
-        ge=1,
-        le=MAX_SIZE,
-        description="First resize and crop to this side, as a classifier would.",
-    )
+    def field(option: Option) -> tuple[Any, Any]:
+        low, high = (None if n == math.inf else n for n in option.limits or (None, None))
+        kind = option.kind | None if option.default is None else option.kind
+        return kind, Field(option.default, ge=low, le=high, description=option.help)
 
-    @field_validator("preset")
+    fields: dict[str, Any] = {
+        name: field(option)
+        for name, option in OPTIONS.items()
+        if option.part & parts and not option.local and name not in without
+    }
+    return create_model("OptionFields", __base__=_OptionFields, **fields)
+
+
+class _OptionFields(Strict):
+    @field_validator("preset", check_fields=False)
     @classmethod
-    def _known(cls, preset: str) -> str:
-        find_preset(preset)
+    def _registered(cls, preset: str) -> str:
+        check_choice("preset", preset, preset_names())  # never `module:name`, which would import
         return preset
 
+    def amend(self, options: Options) -> Options:
+        """The server's options, with those that this request sets."""
+        return replace(options, **{n: getattr(self, n) for n in self.model_fields_set & {*OPTIONS}})
 
-class Open(SceneOptions):
+
+class LoopRequest(option_fields(Part.LOOP)):  # type: ignore[misc]
+    """The options of the camera and the observer, over REST and streams alike."""
+
+
+class Open(LoopRequest):
     """Begin, with an image file as the payload or with the sides of the client's own camera."""
 
     type: Literal["open"] = "open"
@@ -64,8 +74,9 @@ class Open(SceneOptions):
         held = self.payload is None
         if [self.height is not None, self.width is not None] != [held, held]:
             raise ValueError("give either an image as the payload, or a camera's height and width")
-        if held and self.size:
-            raise ValueError("size applies to an image, not to the client's own camera")
+        for name, option in OPTIONS.items():
+            if held and option.part is Part.CAMERA and getattr(self, name) != option.default:
+                raise ValueError(f"{name} applies to an image, not to the client's own camera")
         return self
 
 
@@ -127,3 +138,26 @@ _KINDS: dict[str, type[Request]] = wire.by_type(Request)
 
 def decode(frame: wire.Frame) -> Request:
     return wire.decode(frame, _KINDS)
+
+
+class SceneSize(NamedTuple):
+    """The pixels that are decoded for a message, and those of the scene that is then kept."""
+
+    decoded: int
+    kept: int
+
+    @classmethod
+    def of(cls, decoded: int, size: int | None, max_pixels: int) -> SceneSize:
+        """For an image that is framed to `size`, which may not take it past the limit."""
+        if size:
+            check_limits(size, size, max_pixels)
+        return cls(decoded, size**2 if size else decoded)
+
+
+def scene_size(request: Open | Advance, options: Open, max_pixels: int) -> SceneSize:
+    """Refuse a scene that is too large, from no more than its file's header."""
+    if request.payload is None:
+        height, width = options.height or 1, options.width or 1
+        check_limits(height, width, max_pixels)
+        return SceneSize(0, height * width)
+    return SceneSize.of(count_pixels(request.payload, max_pixels), options.size, max_pixels)

@@ -13,13 +13,14 @@ other `FoveateError` refuses one request or ends one run, and the session goes o
 from collections.abc import Callable
 from enum import Enum
 
-from foveate.camera.fovea import Fovea
 from foveate.camera.readout import Readout
+from foveate.camera.superpixels import Fovea
 from foveate.errors import FoveateError, ReadoutError
 from foveate.images.reader import MAX_PIXELS
 from foveate.ledger import Totals
-from foveate.protocol import replies, scenes
-from foveate.protocol.outlook import Outlook
+from foveate.options import DEFAULTS, Options
+from foveate.protocol import replies
+from foveate.protocol.episode import SessionEpisode
 from foveate.protocol.replies import Reply
 from foveate.protocol.requests import (
     Advance,
@@ -29,11 +30,12 @@ from foveate.protocol.requests import (
     Request,
     Run,
     Samples,
+    SceneSize,
     Show,
     Spot,
     Stop,
+    scene_size,
 )
-from foveate.protocol.watchers import Watchers
 from foveate.protocol.wire import ProtocolError
 
 FATAL = (ProtocolError, ReadoutError)
@@ -57,15 +59,17 @@ ALLOWED = {
 
 
 class Session:
-    _outlook: Outlook
+    """`options` are the server's own, which the client's `open` message amends."""
+
+    _episode: SessionEpisode
 
     def __init__(
         self,
-        watchers: Watchers,
+        options: Options = DEFAULTS,
         count: Callable[[Totals], None] = lambda _: None,
         max_pixels: int = MAX_PIXELS,
     ) -> None:
-        self._watchers, self._count, self._max_pixels = watchers, count, max_pixels
+        self._options, self._count, self._max_pixels = options, count, max_pixels
         self._opened = self._closed = False
         self._run: Run | None = None
         self._asked: Readout | None = None
@@ -80,36 +84,38 @@ class Session:
             return State.READING
         return State.RUNNING if self._run else State.IDLE
 
-    def weigh(self, request: Open | Advance) -> scenes.Weight:
+    def scene_size(self, request: Open | Advance) -> SceneSize:
         """What a request's scene would take, so that room can be made before it is decoded."""
         self._check(request)
-        options = request if isinstance(request, Open) else self._outlook.options
-        return scenes.weigh(request, options, self._max_pixels)
+        opening = request if isinstance(request, Open) else self._episode.request
+        return scene_size(request, opening, self._max_pixels)
 
     def receive(self, request: Request) -> list[Reply]:
         self._check(request)
         match request:
             case Open():
-                self.weigh(request)
-                self._outlook = Outlook(request, self._watchers, self._count, self._max_pixels)
+                self.scene_size(request)
+                self._episode = SessionEpisode(
+                    request, self._options, self._count, self._max_pixels
+                )
                 self._opened = True
-                return [self._outlook.ready()]
+                return [self._episode.ready()]
             case Advance():
-                return [self._outlook.advance(request.payload)]
+                return [self._episode.advance(request.payload)]
             case Look(fovea=Spot(x=x, y=y, radius=radius)):
-                return [self._expose(self._outlook.watcher.readout_at(Fovea(x, y, radius)))]
+                return [self._expose(self._episode.observer.readout_at(Fovea(x, y, radius)))]
             case Look():
-                readout = self._outlook.watcher.next_readout()
+                readout = self._episode.observer.next_readout()
                 return [self._expose(readout) if readout else self._done("spent")]
             case Run():
                 self._run = request
                 return self.step()
             case Samples() if self._asked:
                 readout, self._asked = self._asked, None
-                self._outlook.absorb(readout, request)
+                self._episode.absorb(readout, request)
                 return self.step() if self._run else []
             case Show():
-                return [self._outlook.picture(request.view)]
+                return [self._episode.picture(request.view)]
             case Stop() if self.state is not State.IDLE:
                 return [self._done("stopped")]
             case Close():
@@ -120,11 +126,11 @@ class Session:
         """Take a run one step further: to its next glimpse, its next picture or its end."""
         pictures = self._run and self._run.pictures
         try:
-            if pictures == "each" and not self._outlook.pictured:
-                return [self._outlook.picture()]
-            if readout := self._outlook.watcher.next_readout():
+            if pictures == "each" and not self._episode.pictured:
+                return [self._episode.picture()]
+            if readout := self._episode.observer.next_readout():
                 return [self._expose(readout)]
-            last = [self._outlook.picture()] if pictures == "last" else []
+            last = [self._episode.picture()] if pictures == "last" else []
             return [*last, self._done("spent")]
         except FoveateError:
             self._run = None
@@ -132,7 +138,7 @@ class Session:
 
     def delay(self, reply: Reply) -> float:
         """The seconds by which a reply must follow the one before, in a paced session."""
-        if isinstance(reply, replies.Exposure) and self._outlook.paced:
+        if isinstance(reply, replies.Exposure) and self._episode.paced:
             return reply.sensor_seconds
         return 0.0
 
@@ -140,7 +146,7 @@ class Session:
         """What to send last, if the session was ever open."""
         if not self._opened:
             return None
-        return replies.Summary.of(self._outlook.ledger.totals, self._outlook.link, wall_seconds)
+        return replies.Summary.of(self._episode.ledger.totals, self._episode.link, wall_seconds)
 
     def _check(self, request: Request) -> None:
         if request.type not in (allowed := ALLOWED[self.state]):
@@ -150,10 +156,10 @@ class Session:
             )
 
     def _expose(self, readout: Readout) -> Reply:
-        reply = self._outlook.expose(readout)
+        reply = self._episode.expose(readout)
         self._asked = readout if isinstance(reply, replies.Readout) else None
         return reply
 
     def _done(self, reason: replies.Reason) -> replies.Done:
         self._run = self._asked = None
-        return self._outlook.done(reason)
+        return self._episode.done(reason)

@@ -11,16 +11,16 @@ import numpy as np
 from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.errors import FoveateError, ImageError, LabelError
-from foveate.evaluation.classifiers import Classifier
 from foveate.evaluation.fidelity import mse, ssim
 from foveate.evaluation.labels import Example
 from foveate.images import read_scene
-from foveate.observer.models import CONVLSTM, POLICY, RECONSTRUCTOR, Models
+from foveate.observer.networks.models import CONVLSTM, POLICY, RECONSTRUCTOR, Models
 from foveate.observer.observer import Observer
 from foveate.observer.presets import PresetSource
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.replication.notebook import Notebook, digest
 from foveate.stopping import Inquiry
+from foveate.tasks.classifiers import Classifier
 
 BATCH = 8
 

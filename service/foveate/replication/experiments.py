@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from foveate.errors import OptionError
 from foveate.evaluation.statistics import Estimate, estimate, ratio, resampled
 from foveate.evaluation.tables import Chart, Row, Table
-from foveate.observer.models import ACTOR, CLASSES_KEY, open_model
+from foveate.observer.networks.models import ACTOR, CLASSES_KEY, open_model
 from foveate.observer.presets import SACCADIC, find_preset
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.options import MIN_BUDGET

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from foveate.arrays import Picture
 from foveate.ledger import Totals
 from foveate.options import MIN_BUDGET
-from foveate.protocol.requests import SceneOptions, Strict
+from foveate.protocol.requests import Strict
 from foveate.server.forms import form_body
 from foveate.server.replies import usage_headers
 from foveate.server.service import TheService
@@ -51,4 +51,4 @@ async def acquire(
         response.headers.update(usage_headers(totals))
         return FindingDocument(**finding.record())
 
-    return await with_scenes(request, service, PARTS, SceneOptions.model_construct(), work)
+    return await with_scenes(request, service, PARTS, service.options, work)

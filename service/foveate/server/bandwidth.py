@@ -8,8 +8,8 @@ from prometheus_client.exposition import choose_encoder
 from pydantic import Field
 
 from foveate.ledger import Link
+from foveate.protocol.documents import Bandwidth
 from foveate.protocol.requests import Strict
-from foveate.protocol.usage import Bandwidth
 from foveate.server.meter import WINDOWS
 from foveate.server.service import TheService
 

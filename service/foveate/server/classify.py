@@ -6,28 +6,22 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field
 
 from foveate.arrays import Picture
-from foveate.camera.camera import Camera
-from foveate.classification import TOP
 from foveate.ledger import Totals
-from foveate.observer.observer import Observer
-from foveate.protocol.requests import SceneOptions
-from foveate.protocol.scenes import Weight
-from foveate.protocol.verdict import Verdict
+from foveate.options import Part
+from foveate.protocol.documents import Verdict
+from foveate.protocol.requests import SceneSize, option_fields
 from foveate.server.costs import effort_of
 from foveate.server.replies import usage_headers
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
 from foveate.stopping import Inquiry
+from foveate.tasks.classifying import TOP
 
 router = APIRouter(prefix="/v1")
 
 
-class ClassifyQuery(SceneOptions):
-    size: None = Field(None, description="Not taken here: the classifier sets it.")
+class ClassifyQuery(option_fields(Part.ALL, without=["size"])):  # type: ignore[misc]
     top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
-    early_stop: bool = Field(
-        False, description="Stop at the same label twice in a row, with a confidence above 0.5."
-    )
 
 
 @router.post(
@@ -35,7 +29,7 @@ class ClassifyQuery(SceneOptions):
     openapi_extra=IMAGE_BODY,
     responses={
         501: {"description": "The server was started without a classifier."},
-        502: {"description": "The classifier is down, or answered nonsense."},
+        502: {"description": "The classifier is down, or its answer is malformed."},
         504: {"description": "The classifier did not answer in time."},
     },
 )
@@ -49,17 +43,14 @@ async def classify(
     if service.downstream is None:
         raise HTTPException(501, "this server has no classifier; start it with --classifier")
     classifier = await service.downstream.classifier()
+    options = query.amend(service.options)
 
     def begin(scene: Picture) -> tuple[Inquiry, Picture | None]:
-        camera = Camera(classifier.frame(scene))
-        observer = Observer(
-            camera.height, camera.width, query.budget, query.preset, query.seed, service.models
-        )
-        inquiry = Inquiry(camera, observer, query.early_stop)
+        inquiry = Inquiry.begin(classifier.frame(scene), options)
         return inquiry, inquiry.next_picture()
 
-    inquiry, picture = await with_scene(request, service, query, begin)
-    effort = effort_of(Weight(0, classifier.size**2), query.preset)
+    inquiry, picture = await with_scene(request, service, options, begin)
+    effort = effort_of(SceneSize(0, classifier.size**2), query.preset)
     while picture is not None:  # no worker waits for the classifier
         labels = await service.downstream.labels(picture, query.top)
         inquiry.hear(labels[0].index, labels[0].confidence)

@@ -6,10 +6,8 @@ from contextlib import ExitStack
 
 from foveate.errors import FoveateError
 from foveate.protocol.replies import Reply
-from foveate.protocol.requests import Advance, Open, Request
-from foveate.protocol.scenes import Weight
+from foveate.protocol.requests import Advance, Open, Request, SceneSize
 from foveate.protocol.session import FATAL, Session, State
-from foveate.protocol.watchers import observers
 from foveate.server.costs import effort_of, room_of
 from foveate.server.line import Ending, GoneError, Line, refusal
 from foveate.server.problems import BusyError, status_of
@@ -21,9 +19,7 @@ class Connection:
 
     def __init__(self, line: Line, service: Service) -> None:
         self._line, self._service = line, service
-        self._session = Session(
-            observers(service.models), service.meter.add, service.settings.max_pixels
-        )
+        self._session = Session(service.options, service.meter.add, service.settings.max_pixels)
         self._held = ExitStack()
         self._effort = 0
         self._clock = asyncio.get_running_loop().time
@@ -86,15 +82,15 @@ class Connection:
         """Make room for a scene before it is decoded."""
         service = self._service
         if request.payload is None:
-            weight = self._session.weigh(request)
+            weight = self._session.scene_size(request)
         else:
             weight = await service.workers.parse(
-                lambda: self._session.weigh(request), len(request.payload)
+                lambda: self._session.scene_size(request), len(request.payload)
             )
         with service.pixels.hold(weight.decoded), ExitStack() as room:
             if isinstance(request, Open):
                 room.enter_context(service.stream_pixels.hold(room_of(weight, request.preset)))
-                self._effort = effort_of(Weight(0, weight.kept), request.preset)
+                self._effort = effort_of(SceneSize(0, weight.kept), request.preset)
             replies = await self._answer(request, max(weight.decoded, self._effort))
             if isinstance(request, Open):
                 self._held.push(room.pop_all())

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from foveate.arrays import Picture
-from foveate.classification import Label, top_labels
-from foveate.evaluation.classifiers import Classifier, is_address, load_classifier
-from foveate.inference.failures import ClassifierError, SlowClassifierError
+from foveate.errors import ClassifierError, SlowClassifierError
 from foveate.server.capacity import Capacity
 from foveate.server.settings import Settings
+from foveate.tasks.classifiers import Classifier, is_address, load_classifier
+from foveate.tasks.classifying import Label, top_labels
 
 
 class Downstream:

@@ -1,6 +1,6 @@
 """The Open Inference Protocol's routes, which serve the loop as the model `foveate`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
@@ -10,19 +10,18 @@ from pydantic import ValidationError
 import foveate
 from foveate import episode
 from foveate.errors import ImageError, OptionError, TooLargeError, describe_invalid
-from foveate.images.framing import frame
 from foveate.images.reader import check_limits
-from foveate.inference import messages
-from foveate.inference.messages import Message
 from foveate.ledger import Totals
-from foveate.protocol.requests import SceneOptions
-from foveate.protocol.scenes import Weight
+from foveate.options import Options
+from foveate.protocol.requests import LoopRequest, SceneSize
 from foveate.server.costs import effort_of
 from foveate.server.problems import RESPONSES
 from foveate.server.replies import usage_headers
 from foveate.server.service import Service, TheService
 from foveate.server.settings import Settings
 from foveate.server.uploads import admitted
+from foveate.tasks import messages
+from foveate.tasks.messages import Message
 
 NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
 MAX_BATCH = 1024
@@ -103,13 +102,13 @@ async def model_ready() -> dict[str, Any]:
 @router.post(f"{MODEL}/infer", openapi_extra=_BODY)
 @router.post(f"{VERSIONED}/infer", include_in_schema=False)
 async def infer(request: Request, service: TheService) -> Response:
-    """Reconstruct a batch. The request's parameters are `budget`, `preset`, `seed` and `size`."""
+    """Reconstruct a batch. The request's parameters are the options of `/v1/reconstruct`."""
     json_length = request.headers.get(messages.JSON_LENGTH)
     async with admitted(request, service) as body:
         message = await service.workers.parse(
             lambda: messages.decode(body, json_length, "inputs"), len(body)
         )
-        scenes, options = _scenes(message), _options(message)
+        scenes, options = _scenes(message), _options(message).amend(service.options)
         weight = _weigh(scenes, options.size, service.settings)
         effort = len(scenes) * effort_of(weight, options.preset)
         with service.pixels.hold(len(scenes) * max(weight)):
@@ -128,19 +127,19 @@ def _scenes(message: Message) -> NDArray[np.uint8]:
     return scenes
 
 
-def _options(message: Message) -> SceneOptions:
+def _options(message: Message) -> LoopRequest:
     ours = {name: value for name, value in message.parameters.items() if name not in _NOT_OURS}
     try:
-        return SceneOptions.model_validate(ours)
+        return cast(LoopRequest, LoopRequest.model_validate(ours))
     except ValidationError as error:
         raise OptionError(describe_invalid(error.errors())) from None
 
 
-def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> Weight:
+def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> SceneSize:
     """That of each scene, if the batch is within the limits."""
     count, height, width, _ = scenes.shape
     check_limits(height, width, settings.max_pixels)
-    weight = Weight.of(height * width, size, settings.max_pixels)
+    weight = SceneSize.of(height * width, size, settings.max_pixels)
     if count > MAX_BATCH:
         raise TooLargeError(f"the batch is too large: {count:,} is past the limit of {MAX_BATCH:,}")
     if 3 * count * max(weight) > settings.max_body:
@@ -148,17 +147,8 @@ def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> W
     return weight
 
 
-def _answer(message: Message, options: SceneOptions, service: Service) -> Response:
-    results = [
-        episode.reconstruct(
-            frame(scene, options.size),
-            options.budget,
-            options.preset,
-            options.seed,
-            models=service.models,
-        )
-        for scene in message.tensors[INPUT]
-    ]
+def _answer(message: Message, options: Options, service: Service) -> Response:
+    results = [episode.reconstruct(scene, options=options) for scene in message.tensors[INPUT]]
     totals = sum((Totals.of(result.glimpses) for result in results), Totals())
     reply = Message(
         {OUTPUT: np.stack([result.image for result in results])},

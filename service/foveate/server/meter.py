@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from foveate.camera.glimpse import Glimpse
 from foveate.ledger import Link, Totals
-from foveate.protocol.usage import Rates, Usage
+from foveate.protocol.documents import Rates, Usage
 
 WINDOWS = (1, 10, 60)
 """The seconds over which recent rates are given."""

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from foveate import errors
-from foveate.inference.failures import ClassifierError, SlowClassifierError
+from foveate.errors import ClassifierError, SlowClassifierError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = 1

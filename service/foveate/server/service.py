@@ -2,13 +2,15 @@
 
 import asyncio
 import secrets
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import HTTPConnection
 
-from foveate.observer.models import as_models
+from foveate.observer.networks.models import as_models
+from foveate.options import Options
 from foveate.server.capacity import Capacity
 from foveate.server.downstream import Downstream
 from foveate.server.meter import Meter
@@ -20,8 +22,9 @@ from foveate.server.workers import Workers
 class Service:
     def __init__(self, settings: Settings, meter: Meter | None = None) -> None:
         self.settings = settings
-        self.models = as_models(settings.models, settings.provider).checked()
         self.workers = Workers(settings.workers)
+        models = as_models(settings.models, settings.provider).checked()
+        self.options = Options(models=replace(models, around_run=self.workers.turns.aside))
         self.jobs = Capacity("requests at work", settings.max_jobs)
         self.bytes = Capacity("bytes in flight", settings.max_bytes_in_flight)
         self.pixels = Capacity("pixels in flight", settings.max_pixels_in_flight)

@@ -11,10 +11,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from foveate.arrays import Colour
 from foveate.errors import OptionError
-from foveate.images.framing import MAX_SIZE
 from foveate.images.reader import MAX_PIXELS
-from foveate.inference.failures import TIMEOUT
-from foveate.observer.runtime import CPU, default_workers
+from foveate.observer.networks.runtime import default_workers
+from foveate.options import CPU, MAX_SIZE
+from foveate.tasks.classifiers import TIMEOUT
 
 MIB = 1 << 20
 PREFIX = "FOVEATE_"

@@ -7,10 +7,9 @@ from pydantic import Field
 
 from foveate import episode
 from foveate.arrays import Picture
-from foveate.camera.camera import Camera
-from foveate.camera.fovea import Fovea
+from foveate.camera.superpixels import Fovea
 from foveate.observer.observer import Observer
-from foveate.protocol.requests import MAX_RADIUS, SceneOptions
+from foveate.protocol.requests import MAX_RADIUS, LoopRequest
 from foveate.server import replies
 from foveate.server.service import TheService
 from foveate.server.uploads import IMAGE_BODY, with_scene
@@ -18,7 +17,7 @@ from foveate.server.uploads import IMAGE_BODY, with_scene
 router = APIRouter(prefix="/v1")
 
 
-class GlimpseQuery(SceneOptions):
+class GlimpseQuery(LoopRequest):
     x: float | None = Field(
         None, description="The fovea's centre from the left; by default the middle."
     )
@@ -40,20 +39,19 @@ class GlimpseQuery(SceneOptions):
     responses=replies.documented(replies.RESULT_TYPES, replies.ResultDocument),
 )
 async def reconstruct(
-    request: Request, service: TheService, query: Annotated[SceneOptions, Query()]
+    request: Request, service: TheService, query: Annotated[LoopRequest, Query()]
 ) -> Response:
     """Read a share of the image's pixels, and return the picture rebuilt from them."""
     kind = replies.negotiate(request, replies.RESULT_TYPES)
+    options = query.amend(service.options)
 
     def work(scene: Picture) -> Response:
-        result = episode.reconstruct(
-            scene, query.budget, query.preset, query.seed, models=service.models
-        )
+        result = episode.reconstruct(scene, options=options)
         reply = replies.result_reply(result, kind)
         service.meter.count(result.glimpses)
         return reply
 
-    return await with_scene(request, service, query, work)
+    return await with_scene(request, service, options, work)
 
 
 @router.post(
@@ -66,13 +64,13 @@ async def glimpse(
 ) -> Response:
     """Look once at the image, with the fovea where the query says, and return only the samples."""
     kind = replies.negotiate(request, replies.GLIMPSE_TYPES)
+    options = query.amend(service.options)
 
     def work(scene: Picture) -> Response:
-        camera = Camera(scene, seed=query.seed)
-        observer = Observer(camera.height, camera.width, query.budget, query.preset, query.seed)
+        camera, observer = episode.pair(scene, Observer, options)
         readout = observer.readout_at(query.fovea(camera.height, camera.width))
         glimpse = camera.read(readout)
         service.meter.count([glimpse])
         return replies.glimpse_reply(glimpse, kind)
 
-    return await with_scene(request, service, query, work)
+    return await with_scene(request, service, options, work)

@@ -9,10 +9,11 @@ from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from foveate.arrays import Picture
+from foveate.camera.camera import load_scene
 from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
-from foveate.protocol.requests import SceneOptions
-from foveate.protocol.scenes import Weight, scene_of
+from foveate.options import Options
+from foveate.protocol.requests import SceneSize
 from foveate.server.costs import effort_of
 from foveate.server.forms import form_body, parts_of
 from foveate.server.service import Service
@@ -21,7 +22,7 @@ IMAGE_BODY = form_body(["image"])
 
 
 async def with_scene[T](
-    request: Request, service: Service, options: SceneOptions, work: Callable[[Picture], T]
+    request: Request, service: Service, options: Options, work: Callable[[Picture], T]
 ) -> T:
     """Run `work` off the event loop, on the uploaded image framed to the options' `size`."""
     return await with_scenes(request, service, ["image"], options, lambda scenes: work(scenes[0]))
@@ -31,18 +32,18 @@ async def with_scenes[T](
     request: Request,
     service: Service,
     names: Sequence[str],
-    options: SceneOptions,
+    options: Options,
     work: Callable[[list[Picture]], T],
 ) -> T:
     """The same for the images in a form's parts, in the order of `names`."""
     size, limit = options.size, service.settings.max_pixels
 
-    def unwrap() -> tuple[list[bytes], list[Weight]]:
+    def unwrap() -> tuple[list[bytes], list[SceneSize]]:
         files = parts_of(body, request.headers.get("content-type"), names)
-        return files, [Weight.of(count_pixels(file, limit), size, limit) for file in files]
+        return files, [SceneSize.of(count_pixels(file, limit), size, limit) for file in files]
 
     def decode_and_work() -> T:
-        return work([scene_of(file, size, limit) for file in files])
+        return work([load_scene(file, options, limit) for file in files])
 
     async with admitted(request, service) as body:
         files, weights = await service.workers.parse(unwrap, len(body))

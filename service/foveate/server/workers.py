@@ -3,11 +3,10 @@
 import asyncio
 import threading
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
-
-from foveate.observer.turns import in_turn
 
 LANES = (1_000_000, 10_000_000)
 """Work past each of these efforts has threads of its own, and holds up nothing smaller."""
@@ -20,11 +19,11 @@ class Workers:
     def __init__(self, threads: int) -> None:
         self._lanes = [ThreadPoolExecutor(threads, "foveate") for _ in range(len(LANES) + 1)]
         self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
-        self._turn = threading.Lock()
+        self.turns = Turns()
 
     async def run[T](self, work: Callable[[], T], effort: int = 0) -> T:
         if 0 < effort < IN_TURNS:
-            work = partial(in_turn, self._turn, work)
+            work = partial(self.turns.run, work)
         lane = self._lanes[bisect_left(LANES, effort)]
         return await asyncio.get_running_loop().run_in_executor(lane, work)
 
@@ -36,3 +35,35 @@ class Workers:
     def close(self) -> None:
         for lane in (*self._lanes, self._parsing):
             lane.shutdown(wait=False, cancel_futures=True)
+
+
+class Turns:
+    """Threads take turns at the Python of small scenes, and run their networks side by side.
+
+    On small arrays NumPy releases the interpreter's lock hundreds of times an episode, each for a
+    few microseconds. Threads that then take it from each other lose more than they gain. So each
+    holds `lock` from the end of one of its networks to the start of the next.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self._thread = threading.Lock(), threading.local()
+
+    def run[T](self, work: Callable[[], T]) -> T:
+        self._thread.takes_turns = True
+        try:
+            return work()
+        finally:
+            self._release()
+            self._thread.takes_turns = False
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Marks a network's run, for which other threads need not wait."""
+        self._release()
+        yield
+        self._thread.holds = getattr(self._thread, "takes_turns", False) and self.lock.acquire()
+
+    def _release(self) -> None:
+        if getattr(self._thread, "holds", False):
+            self._thread.holds = False
+            self.lock.release()

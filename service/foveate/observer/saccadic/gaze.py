@@ -11,18 +11,18 @@ from pathlib import Path
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.camera.fovea import Fovea
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.sparse import KEYS, Sparse, Window
+from foveate.camera.superpixels import Fovea
 from foveate.errors import OptionError
-from foveate.observer.gaze import Brief, readout_of
-from foveate.observer.models import Models
-from foveate.observer.saccadic.mosaic import Mosaic
-from foveate.observer.saccadic.networks import STATE_SIDE, Recurrence, logits
+from foveate.observer.networks.models import Models
+from foveate.observer.plain import EvenGaze
+from foveate.observer.protocol import Gaze, ObserverConfig, readout_of
+from foveate.observer.saccadic.networks import STATE_SIDE, Mosaic, Recurrence, logits
 
 SACCADES = ("learned", "random", "centre")
 WHOLE = 320 * 320
-"""The most pixels whose state is kept. Of a larger scene, the actor sees every so-manyth pixel."""
+"""The most pixels whose state is kept. The actor sees a larger scene subsampled."""
 THINNED_SIDE = 256
 
 
@@ -69,6 +69,10 @@ class Saccadic:
     def budget(self) -> float:
         return self.glimpses * self.share
 
+    def gaze(self, config: ObserverConfig) -> Gaze:
+        everything = config.allowance == config.height * config.width
+        return EvenGaze(config) if everything else SaccadicGaze(config, self)
+
     def actor(self, models: Models) -> Path | None:
         """The ONNX file that places the foveae, if one does."""
         if not self.grid or self.saccades in ("random", "centre"):
@@ -77,27 +81,28 @@ class Saccadic:
         return models.file(f"saccadic-{self.grid}x{self.grid}") if learned else Path(self.saccades)
 
 
-class SaccadicGaze:
+class SaccadicGaze(Gaze):
     """The allowance buys as many glimpses as it can, and what is over thickens their peripheries.
 
     If it buys none, it is spent on one glimpse without a fovea.
     """
 
-    def __init__(self, brief: Brief, style: Saccadic) -> None:
-        self._brief, self._style = brief, style
-        self._size = height, width = brief.height, brief.width
+    def __init__(self, config: ObserverConfig, style: Saccadic) -> None:
+        super().__init__(config)
+        self._style = style
+        self._size = height, width = config.height, config.width
         self._mosaic = Mosaic(height, width)
         grid = style.grid or 0
         self._cells = [Window.of_cell(n, grid, height, width) for n in range(grid**2)]
         self._visited = np.array([not cell.area for cell in self._cells], bool)
-        count = math.floor((brief.allowance + 1) / (style.share * height * width))
+        count = math.floor((config.allowance + 1) / (style.share * height * width))
         if grid:
             largest = max(cell.area for cell in self._cells)
-            count = min(count, brief.allowance // largest, int((~self._visited).sum()))
+            count = min(count, config.allowance // largest, int((~self._visited).sum()))
         self._foveates = bool(grid and count)
-        self._count = max(min(count, brief.allowance), 1)
-        self._each = max(brief.allowance // self._count, 1)
-        self._actor = style.actor(brief.models) if self._foveates else None
+        self._count = max(min(count, config.allowance), 1)
+        self._each = max(config.allowance // self._count, 1)
+        self._actor = style.actor(config.models) if self._foveates else None
         self._whole = height * width <= WHOLE
 
     def readouts(self, allowance: int) -> Iterator[Sparse]:
@@ -126,7 +131,7 @@ class SaccadicGaze:
         mosaic = self._mosaic
         if not self._style.fill:
             return mosaic.pixels.copy()
-        picture = self._recurrence.picture() if self._whole else mosaic.replayed(self._brief.models)
+        picture = self._recurrence.picture() if self._whole else mosaic.replayed(self.config.models)
         np.copyto(picture, mosaic.pixels, where=mosaic.foveae[..., None])
         return picture
 
@@ -138,11 +143,11 @@ class SaccadicGaze:
 
     @cached_property
     def _recurrence(self) -> Recurrence:
-        return Recurrence(self._brief.models, *self._mosaic.reads[self._watched].shape)
+        return Recurrence(self.config.models, *self._mosaic.reads[self._watched].shape)
 
     def _random(self, purpose: int) -> np.random.Generator:
-        """Draws depend on the glimpse's number alone, so rival saccades meet the same luck."""
-        return np.random.default_rng((self._brief.seed, self._mosaic.glimpses, purpose))
+        """Draws depend on the glimpse's number alone, so rival saccades get the same ones."""
+        return np.random.default_rng((self.config.options.seed, self._mosaic.glimpses, purpose))
 
     def _readout(self, fovea: Window, count: int) -> Sparse:
         return Sparse(*self._size, fovea, count - fovea.area, int(self._random(0).integers(KEYS)))
@@ -150,8 +155,8 @@ class SaccadicGaze:
     def _saccade(self) -> int:
         appeal = self._random(1).random(len(self._cells))
         if self._mosaic.glimpses and self._actor:
-            provider, state = self._brief.models.provider, self._recurrence.summary()
-            appeal[:] = logits(self._actor, provider, state, self._visited)
+            state = self._recurrence.summary()
+            appeal[:] = logits(self._actor, self.config.models, state, self._visited)
         elif self._mosaic.glimpses and self._style.saccades == "centre":
             offsets = np.square(2 * np.arange(grid := self._style.grid or 0) + 1 - grid)
             appeal -= np.add.outer(offsets, offsets).ravel()

@@ -1,14 +1,17 @@
 """The ConvLSTM and the actor in ONNX Runtime. docs/saccadic.md gives the files' contract."""
 
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from foveate.arrays import Mask, Picture, Planes
+from foveate.arrays import Mask, Picture, Planes, Samples
+from foveate.camera.sparse import Sparse
 from foveate.errors import ModelError
-from foveate.observer.models import ACTOR, CONVLSTM, Models, open_model
+from foveate.observer.networks.models import ACTOR, CONVLSTM, Models, open_model
 
 STATE_SIDE = 28
 
@@ -17,7 +20,7 @@ class Recurrence:
     """The ConvLSTM, and its state over one patch of the scene."""
 
     def __init__(self, models: Models, height: int, width: int) -> None:
-        self._session = open_model(models.file(CONVLSTM), models.provider, CONVLSTM)
+        self._models, self._session = models, models.open(CONVLSTM)
         self._state = {
             part.name: np.zeros((1, part.shape[1], height, width), np.float32)
             for part in self._session.get_inputs()[1:]
@@ -33,7 +36,7 @@ class Recurrence:
         glimpse = np.empty((1, 4, *read.shape), np.float32)
         np.multiply(np.moveaxis(view, -1, 0), read, out=glimpse[0, :3])
         glimpse[0, 3] = read
-        levels, *state = self._session.run(None, {"glimpse": glimpse, **self._state})
+        levels, *state = self._models.run(self._session, {"glimpse": glimpse, **self._state})
         self._levels, self._state = levels[0], dict(zip(self._state, state, strict=True))
 
     def picture(self) -> Picture:
@@ -45,10 +48,62 @@ class Recurrence:
         return np.array([Image.fromarray(p).resize(size, Image.Resampling.BOX) for p in planes])
 
 
-def logits(path: Path, provider: str, summary: Planes, visited: Mask) -> NDArray[np.float32]:
+def logits(path: Path, models: Models, summary: Planes, visited: Mask) -> NDArray[np.float32]:
     """How much the actor in this file would like to look at each cell."""
-    session = open_model(path, provider, ACTOR)
+    session = open_model(path, models.provider, ACTOR)
     if (cells := session.get_outputs()[0].shape[1]) != len(visited):
         raise ModelError(f"{path} chooses among {cells} cells, but the grid has {len(visited)}")
     feed = {"state": summary[None], "visited": visited[None].astype(np.float32)}
-    return np.asarray(session.run(None, feed)[0][0])
+    return np.asarray(models.run(session, feed)[0][0])
+
+
+REMEMBERED = 8
+TILE = 256
+
+
+class Mosaic:
+    """Every sample so far, where it was taken: five bytes a pixel, however many glimpses come.
+
+    Bit n of `reads` is set where the glimpse n before the latest read the pixel. The highest bit
+    stands for all earlier glimpses too.
+    """
+
+    def __init__(self, height: int, width: int) -> None:
+        self.pixels: Picture = np.zeros((height, width, 3), np.uint8)
+        self.reads = np.zeros((height, width), np.uint8)
+        self.foveae = np.zeros((height, width), bool)
+        self.glimpses = 0
+
+    def add(self, readout: Sparse, samples: Samples) -> None:
+        readout.lay(samples, self.pixels)
+        oldest = self.reads & 2 ** (REMEMBERED - 1)
+        self.reads <<= 1
+        self.reads |= oldest
+        self.reads |= readout.mask()
+        self.foveae[readout.fovea.slices] = True
+        self.glimpses += 1
+
+    def show(self, recurrence: Recurrence, part: tuple[slice, slice], age: int = 0) -> None:
+        """Give the ConvLSTM this part of the glimpse that came `age` before the latest."""
+        recurrence.step(self.pixels[part], self.reads[part] & 2**age > 0)
+
+    def replayed(self, models: Models) -> Picture:
+        """The ConvLSTM's output, tile by tile: its state takes over 200 bytes a pixel."""
+        picture, count = np.empty_like(self.pixels), min(self.glimpses, REMEMBERED)
+        # A sample's effect spreads one pixel with each layer, and one with each glimpse.
+        halo = count + Recurrence(models, 1, 1).layers
+        sides = (_spans(side, halo) for side in self.reads.shape)
+        for spans in product(*sides):
+            seen, kept, inner = zip(*spans, strict=True)
+            recurrence = Recurrence(models, *self.reads[seen].shape)
+            for age in reversed(range(count)):
+                self.show(recurrence, seen, age)
+            picture[kept] = recurrence.picture()[inner]
+        return picture
+
+
+def _spans(side: int, halo: int) -> Iterator[tuple[slice, slice, slice]]:
+    """What each tile sees, and what it keeps, in the scene and within the tile."""
+    for start in range(0, side, TILE):
+        first, stop = max(start - halo, 0), start + TILE
+        yield slice(first, stop + halo), slice(start, stop), slice(start - first, stop - first)

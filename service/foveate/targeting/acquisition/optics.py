@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.camera.bins import EvenBins
-from foveate.camera.fovea import Fovea
-from foveate.camera.patterns import CELL
 from foveate.camera.readout import Readout
 from foveate.camera.smooth import TAPS, Acuity, Smooth, filter_bank
-from foveate.camera.superpixels import Superpixels
+from foveate.camera.superpixels import CELL, Fovea, Superpixels
 from foveate.targeting.reference import SIDE, central_fovea
 
 _FREQUENCIES = np.fft.fftfreq(SIDE)

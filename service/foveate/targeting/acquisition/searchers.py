@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from foveate.arrays import Mask
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
+from foveate.observer.protocol import check_asked
 from foveate.targeting.acquisition.evidence import Evidence
 from foveate.targeting.acquisition.information import information_map, quantise
 from foveate.targeting.acquisition.optics import Optics
 from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
-from foveate.targeting.checks import check_asked
 from foveate.targeting.correlation import Correlator, Map, peak, quick_size
 from foveate.targeting.reference import SIDE
 

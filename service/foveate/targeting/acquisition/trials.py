@@ -8,7 +8,7 @@ import numpy as np
 
 from foveate.camera.camera import Camera
 from foveate.camera.smooth import Acuity
-from foveate.options import check_choice, check_range, check_seed
+from foveate.options import Options, check_choice, check_range
 from foveate.targeting.acquisition.optics import SENSORS
 from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
 from foveate.targeting.acquisition.searchers import SEARCHERS
@@ -40,7 +40,7 @@ class Search:
         check_choice("searcher", self.searcher, SEARCHERS)
         check_choice("sensor", self.sensor, SENSORS)
         check_range("runs", self.runs, 1, 100_000)
-        check_seed(self.seed)
+        Options(seed=self.seed)
 
     def trial(self, run: int) -> Trial:
         world, chance = np.random.default_rng((self.seed, run)).spawn(2)

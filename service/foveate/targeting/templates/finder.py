@@ -7,19 +7,20 @@ likely places or the budget run out.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
+from foveate.episode import pair, saccades
 from foveate.errors import ImageError
 from foveate.images import ImageSource, read_scene
 from foveate.ledger import Totals
-from foveate.options import allowance, check_budget, check_sides
-from foveate.targeting.checks import check_asked
+from foveate.observer.protocol import check_asked
+from foveate.options import Options, Part, allowance, check_sides, takes_options
 from foveate.targeting.templates import matching
 from foveate.targeting.templates.matching import Match
 from foveate.targeting.templates.survey import check_template, survey_bin
@@ -96,11 +97,16 @@ class _Look(NamedTuple):
 class Finder:
     """Looks for a template in a scene of `height` × `width` pixels, and never holds the scene."""
 
-    def __init__(self, height: int, width: int, template: Picture, budget: float = BUDGET) -> None:
-        self._size = check_sides(height, width)
+    @takes_options("budget", parts=Part(0))
+    def __init__(self, height: int, width: int, template: Picture, options: Options) -> None:
+        self._size, self._budget = check_sides(height, width), options.budget or BUDGET
         check_template(template, height, width)
-        self._template, self._bin = template, survey_bin(template, check_budget(budget))
-        self._left = allowance(budget, height, width)
+        self._template, self._bin = template, survey_bin(template, self._budget)
+        self.advance()
+
+    def advance(self) -> None:
+        """Begin a new search, on the next frame."""
+        self._left = allowance(self._budget, *self._size)
         self._glimpses: list[Glimpse] = []
         self._path: list[tuple[float, float]] = []
         self._looks: list[_Look] = []
@@ -177,20 +183,13 @@ def _unexplained(match: Match) -> float:
     return 1 - max(match.correlation, 0) ** 2 + 1e-4
 
 
-def find(
-    image: ImageSource,
-    template: ImageSource,
-    budget: float = BUDGET,
-    noise: float = 0.0,
-    seed: int = 0,
-) -> Finding:
+@takes_options("budget", "noise", "seed", parts=Part.CAMERA, without=["size", "shake"])
+def find(image: ImageSource, template: ImageSource, options: Options) -> Finding:
     """Look for a template in an image, at its own scale and angle, reading at most `budget`."""
-    camera = Camera(image, noise, seed=seed)
     try:
         wanted = read_scene(template)
     except ImageError as error:
         raise ImageError(f"the template: {error}") from error
-    finder = Finder(camera.height, camera.width, wanted, budget)
-    while readout := finder.next_readout():
-        finder.see(camera.read(readout))
+    camera, finder = pair(image, partial(Finder, template=wanted), options)
+    list(saccades(camera, finder))
     return finder.finding()

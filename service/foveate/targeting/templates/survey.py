@@ -3,7 +3,7 @@
 import math
 
 from foveate.arrays import Picture
-from foveate.camera.patterns import BLOCKS
+from foveate.camera.superpixels import BLOCKS
 from foveate.errors import ImageError, OptionError, TooLargeError
 from foveate.targeting.correlation import Map
 from foveate.targeting.templates.matching import centred, means, to_planes, whole_bins

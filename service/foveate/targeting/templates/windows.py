@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from foveate.arrays import Picture, Samples
-from foveate.camera.patterns import tiling
-from foveate.camera.superpixels import Superpixels, grid
+from foveate.camera.superpixels import Superpixels, grid, tiling
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.errors import OptionError
-from foveate.options import check_range, check_seed
+from foveate.options import Options, check_range
 from foveate.targeting.kalman import Covariance, Values
 from foveate.targeting.reference import SIDE
 
@@ -46,7 +46,10 @@ class Paths:
                 f"runs × targets × seconds must be under {MAX_TICKS // CLOCK:,}, "
                 f"got {runs} × {len(agility)} × {seconds:g}"
             )
-        random, nudge = np.random.default_rng(check_seed(seed)), np.array(agility, np.float32)
+        random, nudge = (
+            np.random.default_rng(Options(seed=seed).seed),
+            np.array(agility, np.float32),
+        )
         velocities = random.standard_normal(shape, np.float32) * nudge
         velocities[0] = random.normal(0, SPEED, shape[1:])
         steps = random.standard_normal(shape, np.float32) * (POSITION_NUDGE * nudge)

@@ -1,6 +1,6 @@
 """Finding and following moving things in a real video, from glimpses alone."""
 
-from foveate.extras import needs
+from foveate.errors import needs
 from foveate.targeting.sightings import Sighting, Tracked
 
 with needs("targeting", "Tracking in video"):

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.camera.patterns import CELL
-from foveate.camera.superpixels import Superpixels
+from foveate.camera.superpixels import CELL, Superpixels
 from foveate.targeting.sightings import Tracked
 from foveate.targeting.video.views import resized
 

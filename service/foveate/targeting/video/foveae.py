@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from foveate.camera.patterns import CELL, tiling
-from foveate.camera.superpixels import Superpixels, grid
+from foveate.camera.superpixels import CELL, Superpixels, grid, tiling
 from foveate.targeting.kalman import Values
 from foveate.targeting.video.boxes import Boxes, areas
 

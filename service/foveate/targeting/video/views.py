@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from foveate.arrays import Mask, Picture
 from foveate.camera.bins import EvenBins
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.patterns import CELL
-from foveate.camera.superpixels import Superpixels
-from foveate.observer.gaze import readout_of
+from foveate.camera.superpixels import CELL, Superpixels
+from foveate.observer.protocol import readout_of
 from foveate.targeting.video.boxes import Boxes
 
 BANDS = 4

@@ -1,0 +1,1 @@
+"""Running trained networks: model folders, ONNX Runtime sessions, and tiles."""

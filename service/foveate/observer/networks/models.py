@@ -1,0 +1,155 @@
+"""A folder of trained models, run on a canvas. docs/models.md gives the files' contract."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+import foveate_weights
+from foveate import files
+from foveate.arrays import Picture
+from foveate.camera.superpixels import grid
+from foveate.errors import ModelError
+from foveate.observer.networks import runtime
+from foveate.observer.networks.tiles import Stacks, tiled
+from foveate.observer.superpixel.canvas import Canvas
+from foveate.observer.superpixel.details import Worth
+from foveate.options import CPU
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+FORMAT = "1"
+FORMAT_KEY, ROLE_KEY = "foveate.format", "foveate.role"
+CLASSES_KEY = "foveate.classes"
+"""Of an actor that was trained on only some classes, their numbers as a JSON list."""
+POLICY, RECONSTRUCTOR = "policy", "reconstructor"
+CONVLSTM, ACTOR = "saccadic-convlstm", "saccadic-actor"
+MANIFEST, MANIFEST_VERSION = "manifest.json", 1
+
+_UNLISTED = {POLICY: POLICY, RECONSTRUCTOR: RECONSTRUCTOR, "saccadic-*": ACTOR, CONVLSTM: CONVLSTM}
+"""The roles of the files that no manifest lists, as in the folders of version 0.1."""
+
+
+@dataclass(frozen=True)
+class Models:
+    """A folder of models and an execution provider. It holds no session, so it pickles and forks.
+
+    Each run of a network is made inside `around_run`, where a server lets other threads work.
+    """
+
+    folder: Path = foveate_weights.FOLDER
+    provider: str = CPU
+    around_run: Callable[[], AbstractContextManager[None]] = field(default=nullcontext, repr=False)
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    @cached_property
+    def manifest(self) -> dict[str, dict[str, str]]:
+        """The `file` and `role` of each of the folder's own models, by name."""
+        entries = {
+            path.stem: {"file": path.name, "role": role}
+            for pattern, role in _UNLISTED.items()
+            for path in self.folder.glob(f"{pattern}.onnx")
+        } | _read_manifest(self.folder / MANIFEST)
+        if not entries:
+            raise ModelError(f"{self.folder} holds no models; expected what foveate train writes")
+        return entries
+
+    def checked(self) -> Self:
+        """Load the folder's models now, so that a bad one fails before any work is taken."""
+        for name in (*self.manifest, POLICY, RECONSTRUCTOR):
+            self.open(name)
+        return self
+
+    def file(self, name: str) -> Path:
+        """A folder need not hold every preset's models: the shipped ones serve for the rest."""
+        if name in self.manifest:
+            return self.folder / self.manifest[name]["file"]
+        pair = {POLICY, RECONSTRUCTOR}  # trained for each other, so never from two folders
+        half_missing = name in pair and pair & self.manifest.keys()
+        return (self.folder if half_missing else foveate_weights.FOLDER) / f"{name}.onnx"
+
+    def open(self, name: str) -> InferenceSession:
+        role = self.manifest.get(name, {}).get("role", name)
+        return open_model(self.file(name), self.provider, role)
+
+    def run(self, session: InferenceSession, inputs: dict[str, NDArray[Any]]) -> Stacks:
+        with self.around_run():
+            return list(session.run(None, inputs))
+
+    def worth(self, canvas: Canvas, path: Path | None = None) -> Worth:
+        """The answer of the learned saccade policy, or of the one in `path`."""
+        session = open_model(path, self.provider, POLICY) if path else self.open(POLICY)
+        cells = grid(canvas.height, canvas.width)
+        return tiled(partial(self._run_tile, session), (canvas.at(2), canvas.depth), *cells)
+
+    def picture(self, canvas: Canvas) -> Picture:
+        """The learned reconstruction."""
+        session = self.open(RECONSTRUCTOR)
+
+        def network(tile: Stacks) -> Stacks:
+            return [np.moveaxis(self._run_tile(session, tile)[0], -1, 0)]
+
+        (planes,) = tiled(network, (canvas.at(1), canvas.depth), *grid(canvas.height, canvas.width))
+        return np.ascontiguousarray(np.moveaxis(planes, 0, -1)[: canvas.height, : canvas.width])
+
+    def _run_tile(self, session: InferenceSession, tile: Stacks) -> Stacks:
+        outputs = self.run(session, {"canvas": tile[0][None], "depth": tile[1][None]})
+        return [output[0] for output in outputs]
+
+
+type ModelSource = Models | str | os.PathLike[str] | None
+"""A folder that training wrote, or None for the shipped models."""
+
+
+def as_models(source: ModelSource, provider: str = CPU) -> Models:
+    if isinstance(source, Models):
+        return source
+    return Models(Path(source), provider) if source else _shipped(provider)
+
+
+@cache
+def _shipped(provider: str) -> Models:
+    return Models(provider=provider)
+
+
+def open_model(path: Path, provider: str, role: str) -> InferenceSession:
+    session = runtime.session(path, provider)
+    marks = session.get_modelmeta().custom_metadata_map
+    if (marks.get(ROLE_KEY), marks.get(FORMAT_KEY)) != (role, FORMAT):
+        raise ModelError(
+            f"expected {path} to be a foveate {role} of format {FORMAT}, but its metadata gives "
+            f"{ROLE_KEY}={marks.get(ROLE_KEY)} and {FORMAT_KEY}={marks.get(FORMAT_KEY)}"
+        )
+    return session
+
+
+def add_to_manifest(path: Path, role: str) -> None:
+    """List a model in its folder's manifest, under its file's stem."""
+    manifest = path.with_name(MANIFEST)
+    entries = _read_manifest(manifest) | {path.stem: {"file": path.name, "role": role}}
+    files.write(manifest, json.dumps({"version": MANIFEST_VERSION, "models": entries}, indent=2))
+
+
+def _read_manifest(path: Path) -> dict[str, dict[str, str]]:
+    if not path.exists():
+        return {}
+    try:
+        manifest = json.loads(path.read_bytes())
+        if manifest["version"] != MANIFEST_VERSION:
+            raise ValueError(f"expected version {MANIFEST_VERSION}, got {manifest['version']!r}")
+        return {
+            name: {key: str(entry[key]) for key in ("file", "role")}
+            for name, entry in manifest["models"].items()
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ModelError(f"cannot read the manifest {path}: {error!r}") from error

@@ -1,0 +1,63 @@
+"""ONNX Runtime sessions: one thread each, made when first needed, once a process."""
+
+import os
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foveate.errors import ModelError
+from foveate.options import CPU
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+
+_loading = threading.Lock()
+
+
+def default_workers() -> int:
+    """One thread a core, up to the point where Python's share of the work holds them back."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 4)
+
+
+def session(path: Path, provider: str = CPU) -> InferenceSession:
+    """The process's session for this file as it now stands. Threads may share it."""
+    try:
+        written = path.stat().st_mtime_ns
+    except OSError as error:
+        raise ModelError(f"cannot open the model {path}: {error.strerror}") from error
+    with _loading:
+        return _load(path, written, provider)
+
+
+@lru_cache(maxsize=16)
+def _load(path: Path, written: int, provider: str) -> InferenceSession:
+    import onnxruntime
+
+    if provider not in (available := onnxruntime.get_available_providers()):
+        raise ModelError(
+            f"ONNX Runtime has no execution provider {provider!r}; it has {', '.join(available)}"
+        )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # a plan is kept for every input shape, without bound
+    options.log_severity_level = 3
+    try:
+        loaded = onnxruntime.InferenceSession(path, options, [provider], enable_fallback=False)
+    except Exception as error:  # its errors share no narrower base
+        raise ModelError(f"cannot load {path} as an ONNX model: {error}") from error
+    if provider not in loaded.get_providers():
+        raise ModelError(f"the execution provider {provider!r} is installed but did not start")
+    return loaded
+
+
+def _forget() -> None:
+    global _loading
+    _loading = threading.Lock()
+    _load.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget)  # sessions do not survive a fork

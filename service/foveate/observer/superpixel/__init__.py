@@ -1,0 +1,1 @@
+"""The `default` preset on a still: cell means, and then the details that are worth most."""

@@ -1,0 +1,70 @@
+"""The loop, and then a classifier."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from foveate.arrays import Picture
+from foveate.camera.camera import load_scene
+from foveate.episode import Result
+from foveate.errors import ClassifierError, ModelError
+from foveate.images import ImageSource
+from foveate.options import Options, Part, check_range, takes_options
+from foveate.stopping import Inquiry
+from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
+
+TOP = 5
+
+
+@dataclass(frozen=True)
+class Label:
+    """One of a classifier's outputs. It has a `name` if the classifier's classes are known."""
+
+    index: int
+    name: str | None
+    confidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class Classification(Result):
+    """A result, and what the classifier makes of its picture: the likeliest label first."""
+
+    labels: tuple[Label, ...]
+
+
+@takes_options("budget", "preset", "seed", parts=Part.ALL, without=["size"])
+def classify(
+    image: ImageSource, classifier: ClassifierSource, options: Options, *, top: int = TOP
+) -> Classification:
+    """Frame an image as the classifier would, read `budget` of that, and label the reconstruction.
+
+    With `early_stop`, reading ends once the classifier has given the same label twice in a row,
+    with a confidence above 0.5. A classifier given by name is loaded on every call;
+    `load_classifier` loads it once.
+    """
+    check_range("top", top, 1, math.inf)
+    judge = load_classifier(classifier)
+    inquiry = Inquiry.begin(judge.frame(load_scene(image, options)), options)
+    while (picture := inquiry.next_picture()) is not None:
+        labels = top_labels(judge, picture, top)
+        inquiry.hear(labels[0].index, labels[0].confidence)
+    return Classification(inquiry.result.image, inquiry.result.glimpses, labels)
+
+
+def top_labels(classifier: Classifier, picture: Picture, top: int) -> tuple[Label, ...]:
+    try:
+        indices, chances = classifier.chances(picture)
+    except ClassifierError:
+        raise
+    except ModelError as error:
+        raise ClassifierError(str(error)) from error
+    names = classifier.classes
+    if names and indices[-1] >= len(names):
+        raise ClassifierError(
+            f"{classifier.name} scored class {indices[-1]}, but only {len(names)} classes are named"
+        )
+    return tuple(
+        Label(int(indices[n]), names[indices[n]][0] if names else None, float(chances[n]))
+        for n in np.argsort(-chances, kind="stable")[:top]
+    )
