@@ -110,7 +110,7 @@ def test_a_large_scene_shares_one_budget_between_its_tiles():
         *(({"budget": budget}, "budget must be") for budget in (0, 0.019, 1.01, 10, np.nan, "0.1")),
         ({"preset": "best"}, "unknown preset 'best'"),
         ({"seed": 1.5}, "seed"),
-        ({"models": "nowhere"}, "cannot open the model"),
+        ({"models": "nowhere"}, "holds no models"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(photo, options, cause):

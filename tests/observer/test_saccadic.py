@@ -139,7 +139,7 @@ def test_a_folder_replaces_only_the_presets_that_it_holds_files_for(photo, tmp_p
         np.testing.assert_array_equal(ours.image, shipped.image)
     with pytest.raises(FoveateError, match="among 49 cells, but the grid has 16"):
         foveate.reconstruct(scene, preset="saccadic-4x4", models=models)
-    with pytest.raises(FoveateError, match="cannot open the model"):
+    with pytest.raises(FoveateError, match="holds no models"):
         foveate.reconstruct(scene, preset="saccadic-4x4", models=tmp_path / "nowhere")
 
 
