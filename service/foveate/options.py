@@ -90,6 +90,13 @@ class Options:
         "First resize and crop the image to this side, as a classifier would.",
         (1, MAX_SIZE),
     )
+    bit_depth: int | None = _option(
+        Part.CAMERA,
+        int,
+        None,
+        "The bits in use in an image of more than 8 bits, if its file does not declare them.",
+        (1, 32),
+    )
     noise: float = _option(
         Part.CAMERA, float, 0.0, "The read noise on each sample, in grey levels.", (0, 64)
     )

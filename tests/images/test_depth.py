@@ -16,6 +16,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageFile, PngImagePlugin, UnidentifiedImageError
 
+import foveate
 from foveate.errors import FoveateError, ImageError, ImageWarning, OptionError, TooLargeError
 from foveate.images import read_scene
 from foveate.images.reader import open_image
@@ -191,7 +192,7 @@ def test_only_dim_deep_data_is_remarked_on():
     assert len(said) == 1
     assert_reads(saved(GREY[..., 0] // 20), GREY // 20, bit_depth=12)
     with pytest.raises(OptionError, match="bit_depth"):
-        read_scene(PHOTO, bit_depth=0)
+        foveate.reconstruct(PHOTO, bit_depth=0)
 
 
 def test_float_counts_need_a_depth():

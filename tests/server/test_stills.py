@@ -150,5 +150,13 @@ def test_bad_input_gets_a_problem_that_names_the_cause(server, png, path, send, 
 
 def test_openapi_describes_the_routes(server):
     route = server.http.get("/openapi.json").json()["paths"]["/v1/reconstruct"]["post"]
-    assert {each["name"] for each in route["parameters"]} == {"budget", "preset", "seed", "size", "noise", "shake"}
+    assert {each["name"] for each in route["parameters"]} == {
+        "budget",
+        "preset",
+        "seed",
+        "size",
+        "noise",
+        "shake",
+        "bit_depth",
+    }
     assert "image/png" in route["responses"]["200"]["content"]

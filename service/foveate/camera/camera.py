@@ -10,7 +10,8 @@ from foveate.camera.readout import Photosites, Readout, check_size
 from foveate.errors import OptionError
 from foveate.images import ImageSource, read_scene
 from foveate.images.framing import frame
-from foveate.images.reader import MAX_PIXELS
+from foveate.images.raster import Warn
+from foveate.images.reader import MAX_PIXELS, python_warning
 from foveate.ledger import Ledger
 from foveate.options import Options, Part, takes_options
 
@@ -74,6 +75,10 @@ class Camera:
         return scene.copy() if scene.flags.writeable else scene
 
 
-def load_scene(image: ImageSource, options: Options, max_pixels: int = MAX_PIXELS) -> Picture:
+def load_scene(
+    image: ImageSource, options: Options, max_pixels: int = MAX_PIXELS, warn: Warn = python_warning
+) -> Picture:
     """The image, read and framed as the options say."""
-    return frame(read_scene(image, max_pixels), options.size)
+    return frame(
+        read_scene(image, max_pixels, bit_depth=options.bit_depth, warn=warn), options.size
+    )

@@ -1,6 +1,5 @@
 """`foveate evaluate`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -103,8 +102,6 @@ def evaluate(
     protect(read, Outputs(named=list(filter(None, (output, plot))), overwrite=overwrite))
     if plot:
         _check_plot(plot)
-    if policy:
-        sys.path.append(str(Path.cwd()))  # where a user's module is most likely to lie
     own_policy = load_policy(policy, provider) if policy else None
     spread = cluster_map(ray) if ray else map
     judge = evaluation.load_classifier(

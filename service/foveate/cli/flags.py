@@ -1,27 +1,36 @@
 """The flags that several commands share."""
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from foveate.observer.presets import PRESETS
+from foveate.options import OPTIONS, Part, takes_options
 
-Budget = Annotated[
-    float | None,
-    Option(help="The share of pixels to read, 0.02 to 1; by default the preset's own."),
-]
-Preset = Annotated[str, Option(help=f"One of {', '.join(PRESETS)}.")]
-Seed = Annotated[int, Option(min=0, help="Seeds every random draw.")]
-ModelFolder = Annotated[
-    Path | None,
-    Option(envvar="FOVEATE_MODELS", help="A folder of your own models, from foveate train."),
-]
-Provider = Annotated[
-    str, Option(envvar="FOVEATE_PROVIDER", help="ONNX Runtime's execution provider.")
-]
-Noise = Annotated[float, Option(help="Read noise on every sample, in grey levels.")]
-Shake = Annotated[int, Option(help="Camera shake between glimpses, in pixels.")]
+_VARIABLES = {"models": "FOVEATE_MODELS", "provider": "FOVEATE_PROVIDER"}
+
+
+def _flag(name: str) -> Any:
+    option = OPTIONS[name]
+    known = f" Ours are {', '.join(PRESETS)}." if name == "preset" else ""
+    flag = Option(
+        f"--{name.replace('_', '-')}", help=option.help + known, envvar=_VARIABLES.get(name)
+    )
+    return Annotated[option.kind | None if option.default is None else option.kind, flag]
+
+
+def option_flags(parts: Part = Part.LOOP, without: Collection[str] = ()) -> Any:
+    """Gives a command a flag for each option of these parts, in place of its `options`."""
+    return takes_options(parts=parts, without=without, annotate=_flag)
+
+
+Seed = Annotated[int, Option(min=0, help=OPTIONS["seed"].help)]
+Noise = Annotated[float, Option()]
+Shake = Annotated[int, Option()]
+ModelFolder = Annotated[Path | None, Option(envvar="FOVEATE_MODELS")]
+Provider = Annotated[str, Option(envvar="FOVEATE_PROVIDER")]
 Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this Ray cluster, whose workers see the same files."),

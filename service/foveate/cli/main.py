@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,6 +47,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # By default SIGTERM ends Python at once, and a file's hidden draft would stay.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.path.append(str(Path.cwd()))  # where a module that a flag names is most likely to lie
     try:
         app()
     except (FoveateError, OSError) as error:

@@ -13,6 +13,10 @@ def say(line: str, err: bool = False) -> None:
     typer.echo(for_terminal(line), err=err)
 
 
+def warn(message: str) -> None:
+    say(f"warning: {message}", err=True)
+
+
 def complain(message: str) -> None:
     say(f"error: {message}", err=True)
 

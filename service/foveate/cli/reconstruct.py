@@ -14,30 +14,25 @@ from foveate.cli import flags
 from foveate.cli.jobs import FOLDER, Job, plan_jobs
 from foveate.cli.output import complain, progress, say
 from foveate.cli.receipts import Outputs, protect, recipe_of
-from foveate.cli.work import LoopOptions, Work, failure
+from foveate.cli.work import Work, failure
 from foveate.errors import OptionError
 from foveate.integrations.ray_data import cluster_map
 from foveate.ledger import Link, recording
 from foveate.observer.networks.models import as_models
 from foveate.observer.networks.runtime import default_workers
-from foveate.observer.presets import find_preset
-from foveate.options import CPU, MAX_SIZE, Options
+from foveate.observer.observer import check_options
+from foveate.observer.presets import BUILT_IN
+from foveate.options import Options
 
 
+@flags.option_flags()
 def reconstruct(
     inputs: Annotated[list[Path], Argument(help="Images, videos, or folders of them.")],
+    options: Options,
     output: Annotated[
         Path | None,
         Option(
             "--output", "-o", help="A file for one input, else a folder.", show_default="foveated/"
-        ),
-    ] = None,
-    budget: flags.Budget = None,
-    preset: flags.Preset = "default",
-    size: Annotated[
-        int | None,
-        Option(
-            min=1, max=MAX_SIZE, help="First resize and crop to this side, as a classifier would."
         ),
     ] = None,
     panel: Annotated[
@@ -55,34 +50,26 @@ def reconstruct(
     exposure: Annotated[
         float, Option(help="The record's time for each glimpse, in seconds.")
     ] = Link.exposure,
-    seed: flags.Seed = 0,
-    noise: flags.Noise = 0,
-    shake: flags.Shake = 0,
-    models: flags.ModelFolder = None,
-    provider: flags.Provider = CPU,
     ray: flags.Ray = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Rebuild images and videos from a share of their pixels."""
-    find_preset(Options(budget, preset).preset)
+    check_options(options)
     if ray and record:
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
     jobs, faults = plan_jobs(inputs, output or FOLDER, panel, overwrite)
     table = Outputs(named=[record] if record else [], overwrite=overwrite)
     protect((job.source for job in jobs), *(job.outputs for job in jobs), table)
-    chosen = as_models(models, provider).checked()
-    options = LoopOptions(
-        budget=budget, preset=preset, seed=seed, models=chosen, noise=noise, shake=shake
-    )
     with ExitStack() as held:
         rows = recipe = None
         if record:  # it holds every read of the batch, so all are made again
             rows = held.enter_context(recording(record, Link(rate, exposure)))
-        elif len(jobs) > 1:
-            networks = sorted(chosen.folder.glob("*.onnx*"))
-            recipe = recipe_of((options, size), networks)
-        lines = _carry_out(Work(options, size, rows, recipe), jobs, ray)
+        elif len(jobs) > 1 and options.preset in BUILT_IN and not options.policy:
+            # A user's own code may have changed since the last run, so its results are not reused.
+            networks = sorted(as_models(options.models).folder.glob("*.onnx*"))
+            recipe = recipe_of(options.record(), networks)
+        lines = _carry_out(Work(options, rows, recipe), jobs, ray)
     _report([failure(*fault) for fault in faults.items()] + lines, as_json)
 
 

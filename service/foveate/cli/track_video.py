@@ -2,7 +2,6 @@
 
 import json
 import pkgutil
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -65,7 +64,6 @@ def track_clip(
 
 def _load_detector(name: str) -> Detector:
     """A function, or a class to make one from. The module may lie in the working folder."""
-    sys.path.append(str(Path.cwd()))
     try:
         found = pkgutil.resolve_name(name)
         detector: Detector = found() if isinstance(found, type) else found

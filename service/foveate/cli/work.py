@@ -3,32 +3,21 @@
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from foveate import files
 from foveate.arrays import Picture
+from foveate.camera.camera import load_scene
 from foveate.cli.jobs import Job
+from foveate.cli.output import warn
 from foveate.cli.panel import draw_panel
 from foveate.episode import Result, reconstruct, reconstruct_video
 from foveate.errors import FoveateError
-from foveate.images import read_scene
 from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
-from foveate.images.framing import frame
 from foveate.images.writer import SUFFIXES, encode
 from foveate.ledger import Record, Totals
-from foveate.observer.networks.models import Models
-
-
-class LoopOptions(TypedDict):
-    """What `reconstruct` and `reconstruct_video` both take."""
-
-    budget: float | None
-    preset: str
-    seed: int
-    models: Models
-    noise: float
-    shake: int
+from foveate.options import Options
 
 
 @dataclass(frozen=True)
@@ -38,8 +27,7 @@ class Work:
     With a `recipe`, results that were made by the same one are reused.
     """
 
-    options: LoopOptions
-    size: int | None
+    options: Options
     record: Record | None = None
     recipe: str | None = None
 
@@ -56,11 +44,14 @@ class Work:
             "reused": reused,
             "share": totals.share,
             **asdict(totals),
+            "options": self.options.record(),
         }
 
     def _still(self, job: Job) -> Totals:
-        scene = frame(read_scene(job.source), self.size)
-        result = reconstruct(scene, **self.options)
+        scene = load_scene(
+            job.source, self.options, warn=lambda text: warn(f"{job.source}: {text}")
+        )
+        result = reconstruct(scene, options=self.options)
         files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
         self._draw(job, scene, result)
         return self._count(job, result)
@@ -68,11 +59,10 @@ class Work:
     def _clip(self, job: Job) -> Totals:
         totals = Totals()
         with open_clip(job.source) as clip, write_clip(job.target, clip) as append:
-            scenes = (frame(scene, self.size) for scene in clip.frames)
-            for result in reconstruct_video(scenes, **self.options):
+            for result in reconstruct_video(clip.frames, options=self.options):
                 append(result.image)
                 totals += self._count(job, result)
-        self._draw(job, frame(clip.latest, self.size), result)
+        self._draw(job, load_scene(clip.latest, self.options), result)
         return totals
 
     def _draw(self, job: Job, scene: Picture, result: Result) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from foveate.arrays import Picture
-from foveate.errors import FoveateError, ImageError, ImageWarning, OptionError, TooLargeError
+from foveate.errors import FoveateError, ImageError, ImageWarning, TooLargeError
 from foveate.images import deep, pillow, structure
 from foveate.images.colour import coding_of, raster_of, to_srgb
 from foveate.images.decoding import decoded, upright
@@ -32,6 +32,7 @@ __all__ = [
     "damage_named",
     "format_of",
     "open_image",
+    "python_warning",
     "read_scene",
 ]
 
@@ -40,7 +41,6 @@ type ImageSource = ImageFile | IO[bytes] | Image.Image | ArrayLike
 """A path, a file or its bytes, a PIL image, or an array or tensor."""
 
 MAX_PIXELS = 50_000_000
-MAX_BIT_DEPTH = 32
 _PILLOW_LIMIT = tuple(
     error
     for module in (Image, pillow.module("Image"))
@@ -48,7 +48,7 @@ _PILLOW_LIMIT = tuple(
 )
 
 
-def _warn(message: str) -> None:
+def python_warning(message: str) -> None:
     warnings.warn(message, ImageWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
 
 
@@ -57,7 +57,7 @@ def read_scene(
     max_pixels: int = MAX_PIXELS,
     *,
     bit_depth: int | None = None,
-    warn: Warn = _warn,
+    warn: Warn = python_warning,
 ) -> Picture:
     """The image as upright 8-bit sRGB on white. `max_pixels` bounds what is decoded.
 
@@ -65,8 +65,6 @@ def read_scene(
     no range. A sample that does not fit in it is an error. Without it, `warn` is told when such
     samples never leave the lowest sixteenth of their range.
     """
-    if bit_depth is not None and not 1 <= bit_depth <= MAX_BIT_DEPTH:
-        raise OptionError(f"bit_depth: expected 1 to {MAX_BIT_DEPTH}, got {bit_depth}")
     if isinstance(source, io.TextIOBase):
         raise ImageError("not an image: the file is open as text; open it with 'rb'")
     if hasattr(source, "read"):

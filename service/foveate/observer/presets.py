@@ -45,12 +45,12 @@ PRESETS: dict[str, Preset | Saccadic] = {
     "smooth": Preset(SmoothGaze, 0.118),  # the cost of the paper's fovea on its scene
     **SACCADIC,
 }
-_OURS = frozenset(PRESETS)
+BUILT_IN = frozenset(PRESETS)
 
 
 def register_preset(name: str, gaze: Callable[[ObserverConfig], Gaze], budget: float = 0.1) -> None:
     """Make a preset known by name in every interface. A name of your own may be given again."""
-    if name in _OURS or ":" in name:
+    if name in BUILT_IN or ":" in name:
         raise OptionError(f"a preset's name must be new and hold no colon, got {name!r}")
     PRESETS[name] = Preset(gaze, Options(budget).budget or Preset.budget)
 

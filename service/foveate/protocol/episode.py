@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from foveate.arrays import Picture
 from foveate.camera.camera import Camera, load_scene
 from foveate.camera.glimpse import Glimpse, unpack_samples
 from foveate.camera.readout import Readout
@@ -34,6 +35,7 @@ class SessionEpisode:
         self.link = Link(Link.rate if request.rate is None else request.rate, request.exposure)
         self.ledger, self.frame = Ledger(), 0
         self._count, self._max_pixels = count, max_pixels
+        self._warnings: list[str] = []
         self._last: Glimpse | None = None
         self.pictured = True
         """False from each glimpse until the next reconstruction."""
@@ -41,8 +43,7 @@ class SessionEpisode:
             self._camera = None
             self.height, self.width = request.height or 0, request.width or 0
         else:
-            scene = load_scene(request.payload, options, max_pixels)
-            self._camera = Camera(scene, options=options)
+            self._camera = Camera(self._scene(request.payload), options=options)
             self.height, self.width = self._camera.height, self._camera.width
         self.observer = _observer_kind(request)(self.height, self.width, options=options)
 
@@ -52,6 +53,7 @@ class SessionEpisode:
             height=self.height,
             width=self.width,
             allowance=self.observer.allowance,
+            warning=self._warnings.pop() if self._warnings else None,
         )
 
     def advance(self, file: bytes | None) -> replies.Ready:
@@ -60,7 +62,7 @@ class SessionEpisode:
                 "the advance message carries an image if and only if the open message did"
             )
         if self._camera and file is not None:
-            self._camera.advance(load_scene(file, self._options, self._max_pixels))
+            self._camera.advance(self._scene(file))
         self.observer.advance()
         self.frame += 1
         self._last, self.pictured = None, True
@@ -107,6 +109,9 @@ class SessionEpisode:
         tracked = None if isinstance(self.observer, Observer) else self.observer.tracked
         sightings = tracked.sightings if tracked else None
         return replies.Done(frame=self.frame, reason=reason, sightings=sightings)
+
+    def _scene(self, file: bytes) -> Picture:
+        return load_scene(file, self._options, self._max_pixels, self._warnings.append)
 
     def _see(self, glimpse: Glimpse) -> Glimpse:
         self.observer.see(glimpse)

@@ -13,13 +13,17 @@ type Reason = Literal["spent", "stopped"]
 
 
 class Ready(BaseModel):
-    """A frame has begun. `allowance` is the pixels that its budget buys."""
+    """A frame has begun. `allowance` is the pixels that its budget buys.
+
+    `warning` says why its image was probably not read as its maker meant.
+    """
 
     type: Literal["ready"] = "ready"
     frame: int
     height: int
     width: int
     allowance: int
+    warning: str | None = None
 
 
 class Exposure(BaseModel):
