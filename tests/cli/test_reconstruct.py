@@ -88,7 +88,7 @@ def test_a_video_is_rebuilt_and_its_record_adds_up(folder, photo):
         ("in/a.png --preset best", "unknown preset"),
         ("in/a.png --colour red", "--colour"),
         ("in/a.png -o a.xyz", "cannot write a.xyz"),
-        ("in/a.png --models in", "cannot open the model"),
+        ("in/a.png --models in", "holds no models"),
         ("missing.png", "No such file"),
         ("missing.mp4", "No such file"),
         ("in/deep", "holds no images"),
