@@ -22,7 +22,7 @@ def test_importing_and_transforming_load_no_framework():
     [
         ("gymnasium", "import foveate.gym", "gym"),
         ("ray", "import foveate.integrations.ray_serve", "ray"),
-        ("ray", "from foveate.integrations.ray_data import *; cluster_map('auto')", "ray"),
+        ("ray", "from foveate.integrations.ray_cluster import *; cluster_map('auto')", "ray"),
         ("torch", "import foveate; foveate.Foveate().wrap(None)", "train"),
     ],
 )

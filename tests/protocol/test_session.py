@@ -11,7 +11,17 @@ from foveate.errors import FoveateError, OptionError, ReadoutError, TooLargeErro
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
 from foveate.protocol import requests, wire
-from foveate.protocol.requests import Advance, Close, Look, Open, Run, Samples, Show, Spot, Stop
+from foveate.protocol.requests import (
+    Advance,
+    Close,
+    FoveaField,
+    Look,
+    Open,
+    Run,
+    Samples,
+    Show,
+    Stop,
+)
 from foveate.protocol.session import ALLOWED, FATAL, Session, State
 from foveate.protocol.wire import ProtocolError
 from tests.protocol.sessions import ask, opened
@@ -27,7 +37,7 @@ def pixels(picture):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_sensor_gives_the_librarys_glimpse_at_a_fovea(preset, photo, png):
     session = opened(Open(payload=png, preset=preset, format="npy"))
-    (reply,) = ask(session, Look(fovea=Spot(x=50, y=120)))
+    (reply,) = ask(session, Look(fovea=FoveaField(x=50, y=120)))
     observer = foveate.Observer(224, 224, preset=preset)
     glimpse = foveate.Camera(photo).read(observer.readout_at(foveate.Fovea(50, 120)))
     observer.see(glimpse)
@@ -178,7 +188,7 @@ OPENINGS = st.builds(
 MOVES = st.one_of(
     st.sampled_from([Look(), Stop(), Show(), Show(view="glimpse"), Advance(payload=SMALL)]),
     st.sampled_from([Run(), Run(pictures="last"), Advance(), Advance(payload=SMALL[:99])]),
-    st.builds(Look, fovea=st.builds(Spot, x=NUMBERS, y=NUMBERS, radius=st.floats(1e-9, 256))),
+    st.builds(Look, fovea=st.builds(FoveaField, x=NUMBERS, y=NUMBERS, radius=st.floats(1e-9, 256))),
 )
 
 

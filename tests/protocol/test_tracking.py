@@ -7,7 +7,7 @@ import pytest
 from foveate import Camera, Readout
 from foveate.errors import OptionError
 from foveate.images.writer import encode
-from foveate.protocol.requests import Advance, Look, Open, Run, Samples, Show, Spot, Stop
+from foveate.protocol.requests import Advance, FoveaField, Look, Open, Run, Samples, Show, Stop
 from foveate.targeting.video import View, annotate, track_video
 from tests.protocol.sessions import ask, opened
 from tests.targeting.clips import BACKGROUND, crossing
@@ -40,7 +40,7 @@ def test_a_frame_has_no_tracks_until_it_has_been_read():
 
 @pytest.mark.parametrize(
     ("request_", "named"),
-    [(Look(fovea=Spot(x=1, y=1)), "places its own foveae"), (Show(), "no tracks to show")],
+    [(Look(fovea=FoveaField(x=1, y=1)), "places its own foveae"), (Show(), "no tracks to show")],
 )
 def test_a_senseless_request_is_named_and_the_session_goes_on(request_, named):
     session = opened(Open(payload=FILE, track=True))

@@ -9,7 +9,7 @@ import httpx2
 
 from foveate import Fovea, Glimpse, Result
 from foveate.images import ImageSource, read_scene
-from foveate.protocol.documents import Bandwidth, Verdict
+from foveate.protocol.documents import Bandwidth, ClassificationDocument
 from foveate.tasks.classifying import TOP
 from foveate_client.conversation import Conversation, Source
 from foveate_client.endpoint import refused
@@ -56,12 +56,12 @@ class Calls:
         *,
         top: int = TOP,
         early_stop: bool = False,
-    ) -> Call[Verdict]:
+    ) -> Call[ClassificationDocument]:
         """`foveate.classify`, with the server's classifier."""
         query: Query = {"budget": budget, "preset": preset, "seed": seed}
         query = {**query, "top": top, "early_stop": early_stop}
         request = self._request("/v1/classify", query, as_file(image))
-        return Call(request, Verdict.model_validate_json)
+        return Call(request, ClassificationDocument.model_validate_json)
 
     def glimpse(
         self, image: ImageSource, fovea: Fovea, preset: str = "default", size: int | None = None

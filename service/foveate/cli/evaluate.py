@@ -13,7 +13,7 @@ from foveate.cli.output import complain, progress
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError, needs
 from foveate.images.folders import find_images
-from foveate.integrations.ray_data import cluster_map
+from foveate.integrations.ray_cluster import cluster_map
 from foveate.observer.networks.models import as_models
 from foveate.observer.policies import load_policy
 from foveate.options import CPU, MAX_SIZE

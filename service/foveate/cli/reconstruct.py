@@ -16,7 +16,7 @@ from foveate.cli.output import complain, progress, say
 from foveate.cli.receipts import Outputs, protect, recipe_of
 from foveate.cli.work import Work, failure
 from foveate.errors import OptionError
-from foveate.integrations.ray_data import cluster_map
+from foveate.integrations.ray_cluster import cluster_map
 from foveate.ledger import Link, recording
 from foveate.observer.networks.models import as_models
 from foveate.observer.networks.runtime import default_workers

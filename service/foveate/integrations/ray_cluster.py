@@ -1,12 +1,18 @@
 """Joining a Ray cluster that is already running."""
 
 import logging
+import pickle
 import socket
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, nullcontext, redirect_stdout
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-from foveate.errors import OptionError, needs
+from foveate.errors import FoveateError, OptionError, needs
 
-PATIENCE = 5
+CONNECT_TIMEOUT = 5
 """The seconds that a cluster's head gets to take a connection."""
 
 
@@ -15,11 +21,11 @@ def connect(address: str) -> None:
     with needs("ray", "Running on Ray"):
         import ray
     if address != "auto":
-        _knock(address)
+        _check_reachable(address)
     ray.init(address, logging_level=logging.ERROR, log_to_driver=False, ignore_reinit_error=True)
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray itself goes on trying a wrong address for minutes."""
     try:
         head = urlsplit(f"//{address}")
@@ -29,6 +35,48 @@ def _knock(address: str) -> None:
     if not (host and port):
         raise OptionError(f"a Ray cluster's address is HOST:PORT or auto, got {address!r}")
     try:
-        socket.create_connection((host, port), PATIENCE).close()
+        socket.create_connection((host, port), CONNECT_TIMEOUT).close()
     except OSError as error:
         raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from error
+
+
+type Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+TASKS_A_CORE = 4
+"""Enough that no core stands idle for long at the end."""
+MAX_TASK = 64
+"""The most items that are lost with a worker."""
+
+
+def cluster_map(address: str) -> Map:
+    """Join the cluster, and give a `map` that runs on it and keeps the items' order."""
+    connect(address)
+    return _map
+
+
+def _map(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    with needs("ray", "Running on Ray"):
+        import ray.data
+
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order, context.enable_progress_bars = True, False
+    here = Path.cwd()
+
+    # Rows are pickles, since Arrow has no type for our values.
+    def run(row: dict[str, Any]) -> dict[str, Any]:
+        with chdir(here) if here.is_dir() else nullcontext():  # relative paths keep their meaning
+            try:
+                outcome = work(pickle.loads(row["item"]))
+            except FoveateError as error:  # Ray would bury its message in a traceback
+                outcome = error
+        return {"outcome": pickle.dumps(outcome)}
+
+    cores = int(ray.cluster_resources().get("CPU", 1))
+    tasks = max(TASKS_A_CORE * cores, len(items) // MAX_TASK)
+    rows = ray.data.from_items([pickle.dumps(item) for item in items], override_num_blocks=tasks)
+    with redirect_stdout(sys.stderr):  # Ray prints its news of lost workers where results belong
+        for row in rows.map(run).iter_rows():
+            if isinstance(outcome := pickle.loads(row["outcome"]), FoveateError):
+                raise outcome
+            yield outcome

@@ -11,7 +11,7 @@ from foveate.integrations.ray_cluster import connect
 from foveate.ledger import Link, Totals
 from foveate.protocol.documents import Rates, Usage
 from foveate.server.app import create_app
-from foveate.server.meter import Meter
+from foveate.server.metrics import Meter
 from foveate.server.service import Service
 from foveate.server.settings import Settings
 

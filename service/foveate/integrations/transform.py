@@ -11,7 +11,6 @@ from foveate.camera.camera import load_scene
 from foveate.episode import reconstruct
 from foveate.errors import ImageError, needs
 from foveate.images.tensors import stack, to_array
-from foveate.integrations.tally import Tally
 from foveate.ledger import Totals
 from foveate.observer.presets import find_preset
 from foveate.options import (
@@ -23,6 +22,10 @@ if TYPE_CHECKING:
     from torch import nn
 
     from foveate.arrays import Colour
+
+import multiprocessing
+from dataclasses import astuple
+from multiprocessing.context import get_spawning_popen
 
 
 class Foveate:
@@ -38,7 +41,7 @@ class Foveate:
     def __init__(self, options: Options, seed: int | None = None) -> None:
         find_preset(options.preset)  # fail where the pipeline is built, not in one of its workers
         self.options = options if seed is None else replace(options, seed=seed)
-        self._seeded, self._tally = seed is not None, Tally()
+        self._seeded, self._totals = seed is not None, SharedTotals()
 
     def __repr__(self) -> str:
         return f"Foveate({self.options})"
@@ -46,7 +49,7 @@ class Foveate:
     @property
     def totals(self) -> Totals:
         """All that has been read so far, here and in this process's workers."""
-        return self._tally.totals
+        return self._totals.totals
 
     @property
     def pixels_read(self) -> int:
@@ -102,5 +105,26 @@ class Foveate:
         scene = load_scene(image, self.options)
         options = self.options if self._seeded else self.options.seeded_by(scene.tobytes())
         result = reconstruct(scene, options=options)
-        self._tally.add(Totals.of(result.glimpses))
+        self._totals.add(Totals.of(result.glimpses))
         return result.image
+
+
+class SharedTotals:
+    """A copy that is pickled for anything but a new worker starts from the totals so far."""
+
+    def __init__(self, start: Totals = Totals()) -> None:  # noqa: B008
+        # A lock made for spawning also survives a fork, but not the other way round.
+        self._counts = multiprocessing.get_context("spawn").Array("q", astuple(start))
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(*self._counts[:])
+
+    def add(self, added: Totals) -> None:
+        with self._counts.get_lock():
+            self._counts[:] = list(astuple(self.totals + added))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if get_spawning_popen() is None:
+            return SharedTotals, (self.totals,)
+        return object.__new__, (SharedTotals,), vars(self)

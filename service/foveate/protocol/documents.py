@@ -80,7 +80,7 @@ class Bandwidth(BaseModel):
     open_streams: int
 
 
-class Verdict(BaseModel):
+class ClassificationDocument(BaseModel):
     classifier: str
     labels: tuple[Label, ...] = Field(description="The likeliest first.")
     glimpses: int

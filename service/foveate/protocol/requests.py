@@ -20,7 +20,7 @@ type Pictures = Literal["each", "last", "none"]
 type View = Literal["reconstruction", "glimpse"]
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
@@ -40,7 +40,7 @@ def option_fields(parts: Part, without: Collection[str] = ()) -> Any:
     return create_model("OptionFields", __base__=_OptionFields, **fields)
 
 
-class _OptionFields(Strict):
+class _OptionFields(StrictModel):
     @field_validator("preset", check_fields=False)
     @classmethod
     def _registered(cls, preset: str) -> str:
@@ -80,33 +80,33 @@ class Open(LoopRequest):
         return self
 
 
-class Spot(Strict):
+class FoveaField(StrictModel):
     x: float
     y: float
     radius: float = Field(default=Fovea.radius, gt=0, le=MAX_RADIUS)
 
 
-class Look(Strict):
+class Look(StrictModel):
     """Take one glimpse: at this fovea, or without one where the policy chooses."""
 
     type: Literal["look"] = "look"
-    fovea: Spot | None = None
+    fovea: FoveaField | None = None
 
 
-class Run(Strict):
+class Run(StrictModel):
     """Let the policy spend what is left of the frame's budget."""
 
     type: Literal["run"] = "run"
     pictures: Pictures = "each"
 
 
-class Stop(Strict):
+class Stop(StrictModel):
     """End a run. It may cross with the run's own end, so it is never out of order after one."""
 
     type: Literal["stop"] = "stop"
 
 
-class Samples(Strict):
+class Samples(StrictModel):
     """The answer of the client's camera to a readout: N×3 bytes."""
 
     type: Literal["samples"] = "samples"
@@ -114,21 +114,21 @@ class Samples(Strict):
     noise: float = 0.0
 
 
-class Show(Strict):
+class Show(StrictModel):
     """Ask for a picture: the reconstruction, or the last glimpse's samples where they lie."""
 
     type: Literal["show"] = "show"
     view: View = "reconstruction"
 
 
-class Advance(Strict):
+class Advance(StrictModel):
     """Begin the next frame. Where the server holds the camera, the payload is its image file."""
 
     type: Literal["advance"] = "advance"
     payload: wire.OptionalPayload = None
 
 
-class Close(Strict):
+class Close(StrictModel):
     type: Literal["close"] = "close"
 
 

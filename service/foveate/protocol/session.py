@@ -25,6 +25,7 @@ from foveate.protocol.replies import Reply
 from foveate.protocol.requests import (
     Advance,
     Close,
+    FoveaField,
     Look,
     Open,
     Request,
@@ -32,7 +33,6 @@ from foveate.protocol.requests import (
     Samples,
     SceneSize,
     Show,
-    Spot,
     Stop,
     scene_size,
 )
@@ -102,7 +102,7 @@ class Session:
                 return [self._episode.ready()]
             case Advance():
                 return [self._episode.advance(request.payload)]
-            case Look(fovea=Spot(x=x, y=y, radius=radius)):
+            case Look(fovea=FoveaField(x=x, y=y, radius=radius)):
                 return [self._expose(self._episode.observer.readout_at(Fovea(x, y, radius)))]
             case Look():
                 readout = self._episode.observer.next_readout()

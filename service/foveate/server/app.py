@@ -7,22 +7,12 @@ import uvicorn
 from fastapi import Depends, FastAPI
 
 import foveate
-from foveate.server import (
-    acquire,
-    bandwidth,
-    classify,
-    guard,
-    inference,
-    playground,
-    problems,
-    stills,
-    streams,
-)
-from foveate.server.meter import Meter
-from foveate.server.metrics import Timing
+from foveate.server import origin_guard, playground, problems
+from foveate.server.metrics import Meter, Timing
+from foveate.server.routes import images, open_inference, stream, usage
 from foveate.server.service import Service, require_key
 from foveate.server.settings import Settings
-from foveate.server.sockets import SERVICE, HttpSocket, StreamSocket
+from foveate.server.uvicorn_sockets import SERVICE, HttpSocket, StreamSocket
 
 
 def create_app(settings: Settings | None = None, meter: Meter | None = None) -> FastAPI:
@@ -46,20 +36,14 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
     )
     app.state.service = service
     problems.install(app)
-    for router in (
-        stills.router,
-        classify.router,
-        acquire.router,
-        inference.router,
-        bandwidth.router,
-    ):
+    for router in (images.router, open_inference.router, usage.router):
         app.include_router(
             router, dependencies=[Depends(require_key)], responses=problems.RESPONSES
         )
-    app.include_router(inference.public)
-    app.include_router(streams.router)
+    app.include_router(open_inference.public)
+    app.include_router(stream.router)
     playground.install(app)
-    guard.install(app, service.settings)
+    origin_guard.install(app, service.settings)
     app.add_middleware(Timing, service.metrics)
 
     @app.get("/healthz")

@@ -1,15 +1,18 @@
 """Prometheus metrics. The counters are read off the meter, so the two cannot disagree."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from foveate.ledger import Link
-from foveate.server.capacity import Capacity
-from foveate.server.meter import Meter
+from foveate.camera.glimpse import Glimpse
+from foveate.ledger import Link, Totals
+from foveate.protocol.documents import Rates, Usage
+from foveate.server.limits.capacity import Capacity
 
 BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -66,3 +69,48 @@ class Timing:
             await send(message)
 
         await self._app(scope, receive, timed if scope["type"] == "http" else send)
+
+
+WINDOWS = (1, 10, 60)
+"""The seconds over which recent rates are given."""
+
+
+class Meter:
+    """Any thread may count. Count before the reply leaves, so that no client is ever ahead."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.totals = Totals()
+        self._clock, self._start = clock, clock()
+        self._by_second: deque[tuple[int, Totals]] = deque(maxlen=max(WINDOWS) + 1)
+        self._lock = threading.Lock()
+
+    def count(self, glimpses: Iterable[Glimpse]) -> None:
+        """Count one camera's glimpses."""
+        self.add(Totals.of(glimpses))
+
+    def add(self, added: Totals) -> None:
+        with self._lock:
+            self.totals += added
+            second = int(self._age())
+            if self._by_second and self._by_second[-1][0] == second:
+                added += self._by_second.pop()[1]
+            self._by_second.append((second, added))
+
+    def usage(self, link: Link) -> Usage:
+        return Usage.of(self.totals, link, self._age())
+
+    def rates(self, seconds: int) -> Rates:
+        with self._lock:
+            now = int(self._age())
+            within = [totals for second, totals in self._by_second if 0 < now - second <= seconds]
+        totals = sum(within, Totals())
+        return Rates(
+            seconds=seconds,
+            pixels_per_second=totals.pixels_read / seconds,
+            bytes_per_second=totals.bytes / seconds,
+            glimpses_per_second=totals.glimpses / seconds,
+            frames_per_second=totals.frames / seconds,
+        )
+
+    def _age(self) -> float:
+        return self._clock() - self._start

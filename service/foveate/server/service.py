@@ -11,12 +11,11 @@ from starlette.requests import HTTPConnection
 
 from foveate.observer.networks.models import as_models
 from foveate.options import Options
-from foveate.server.capacity import Capacity
-from foveate.server.downstream import Downstream
-from foveate.server.meter import Meter
-from foveate.server.metrics import Metrics
+from foveate.server.classifier_pool import ClassifierPool
+from foveate.server.limits.capacity import Capacity
+from foveate.server.limits.workers import Workers
+from foveate.server.metrics import Meter, Metrics
 from foveate.server.settings import Settings
-from foveate.server.workers import Workers
 
 
 class Service:
@@ -24,13 +23,15 @@ class Service:
         self.settings = settings
         self.workers = Workers(settings.workers)
         models = as_models(settings.models, settings.provider).checked()
-        self.options = Options(models=replace(models, around_run=self.workers.turns.aside))
+        self.options = Options(models=replace(models, around_run=self.workers.turns.released))
         self.jobs = Capacity("requests at work", settings.max_jobs)
         self.bytes = Capacity("bytes in flight", settings.max_bytes_in_flight)
         self.pixels = Capacity("pixels in flight", settings.max_pixels_in_flight)
         self.streams = Capacity("open streams", settings.max_streams)
         self.stream_pixels = Capacity("pixels in open streams", settings.max_stream_pixels)
-        self.downstream = Downstream(settings.classifier, settings) if settings.classifier else None
+        self.downstream = (
+            ClassifierPool(settings.classifier, settings) if settings.classifier else None
+        )
         self.meter = meter or Meter()
         self.metrics = Metrics(
             self.meter,

@@ -14,12 +14,12 @@ from foveate.images.reader import check_limits
 from foveate.ledger import Totals
 from foveate.options import Options
 from foveate.protocol.requests import LoopRequest, SceneSize
-from foveate.server.costs import effort_of
+from foveate.server.limits.workers import time_cost
 from foveate.server.problems import RESPONSES
-from foveate.server.replies import usage_headers
+from foveate.server.routes.replies import usage_headers
+from foveate.server.routes.uploads import admitted
 from foveate.server.service import Service, TheService
 from foveate.server.settings import Settings
-from foveate.server.uploads import admitted
 from foveate.tasks import messages
 from foveate.tasks.messages import Message
 
@@ -110,7 +110,7 @@ async def infer(request: Request, service: TheService) -> Response:
         )
         scenes, options = _scenes(message), _options(message).amend(service.options)
         weight = _weigh(scenes, options.size, service.settings)
-        effort = len(scenes) * effort_of(weight, options.preset)
+        effort = len(scenes) * time_cost(weight, options.preset)
         with service.pixels.hold(len(scenes) * max(weight)):
             return await service.workers.run(lambda: _answer(message, options, service), effort)
 

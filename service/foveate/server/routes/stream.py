@@ -1,23 +1,57 @@
-"""Driving one session over one line, within the server's limits."""
+"""The stream's route, and who may use it."""
 
 import asyncio
+import secrets
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from fastapi import APIRouter, WebSocket
+from fastapi.security.utils import get_authorization_scheme_param
+
 from foveate.errors import FoveateError
+from foveate.protocol import wire
 from foveate.protocol.replies import Reply
 from foveate.protocol.requests import Advance, Open, Request, SceneSize
 from foveate.protocol.session import FATAL, Session, State
-from foveate.server.costs import effort_of, room_of
-from foveate.server.line import Ending, GoneError, Line, refusal
+from foveate.server.limits.message_socket import (
+    ClientGoneError,
+    FatalStreamError,
+    MessageSocket,
+    refusal,
+)
+from foveate.server.limits.workers import memory_cost, time_cost
 from foveate.server.problems import BusyError, status_of
-from foveate.server.service import Service
+from foveate.server.service import Service, TheService
+
+router = APIRouter(prefix="/v1")
+
+
+@router.websocket("/stream")
+async def stream(socket: WebSocket, service: TheService) -> None:
+    """One session of glimpses."""
+    offered = socket.scope["subprotocols"]
+    await socket.accept(wire.SUBPROTOCOL if wire.SUBPROTOCOL in offered else None)
+    with MessageSocket(socket, service.settings, service.bytes) as line:
+        # A browser hides a failed handshake's reason from its page, so refusals come as messages.
+        if not _has_key(socket, service):
+            return await line.close(FatalStreamError(1008, 401, "this server needs its API key"))
+        return await Connection(line, service).serve()
+
+
+def _has_key(socket: WebSocket, service: Service) -> bool:
+    scheme, key = get_authorization_scheme_param(socket.headers.get("authorization"))
+    if service.admits(key if scheme.lower() == "bearer" else None):
+        return True
+    expected = wire.key_subprotocol(service.settings.api_key or "").encode()
+    return any(
+        secrets.compare_digest(offer.encode(), expected) for offer in socket.scope["subprotocols"]
+    )
 
 
 class Connection:
     """It has one piece of work at a time, and starts none until the last reply has been taken."""
 
-    def __init__(self, line: Line, service: Service) -> None:
+    def __init__(self, line: MessageSocket, service: Service) -> None:
         self._line, self._service = line, service
         self._session = Session(service.options, service.meter.add, service.settings.max_pixels)
         self._held = ExitStack()
@@ -31,20 +65,20 @@ class Connection:
             with self._held:
                 self._held.enter_context(self._service.streams.hold())
                 await self._converse()
-        except GoneError:
+        except ClientGoneError:
             return
-        except Ending as error:
+        except FatalStreamError as error:
             ending = error.with_traceback(None)  # or a cycle would keep the scene alive
         except BusyError as error:
-            ending = Ending(1013, 503, str(error))
+            ending = FatalStreamError(1013, 503, str(error))
         except FATAL as error:
-            ending = Ending(1008, 400, str(error))
+            ending = FatalStreamError(1008, 400, str(error))
         except Exception:
-            await self._close(Ending(1011, 500, "the server failed; its log says why"))
+            await self._close(FatalStreamError(1011, 500, "the server failed; its log says why"))
             raise
         await self._close(ending)
 
-    async def _close(self, ending: Ending | None) -> None:
+    async def _close(self, ending: FatalStreamError | None) -> None:
         await self._line.close(ending, self._session.summary(self._clock() - self._start))
 
     async def _converse(self) -> None:
@@ -72,7 +106,7 @@ class Connection:
         unless = [stopping] if state in (State.NEW, State.IDLE) else []
         request = await self._line.receive(unless)
         if request is None or (unless and stopping.done() and request.type != "close"):
-            raise Ending(1012, 503, "the server is shutting down")
+            raise FatalStreamError(1012, 503, "the server is shutting down")
         self._link_free = self._clock()  # a link that stood idle has saved nothing up
         if isinstance(request, Open | Advance):
             return await self._take_scene(request)
@@ -89,8 +123,8 @@ class Connection:
             )
         with service.pixels.hold(weight.decoded), ExitStack() as room:
             if isinstance(request, Open):
-                room.enter_context(service.stream_pixels.hold(room_of(weight, request.preset)))
-                self._effort = effort_of(SceneSize(0, weight.kept), request.preset)
+                room.enter_context(service.stream_pixels.hold(memory_cost(weight, request.preset)))
+                self._effort = time_cost(SceneSize(0, weight.kept), request.preset)
             replies = await self._answer(request, max(weight.decoded, self._effort))
             if isinstance(request, Open):
                 self._held.push(room.pop_all())

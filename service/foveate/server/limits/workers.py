@@ -8,6 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
+from foveate.observer.presets import SACCADIC, PresetSource
+from foveate.observer.saccadic.gaze import WHOLE
+from foveate.protocol.requests import SceneSize
+
 LANES = (1_000_000, 10_000_000)
 """Work past each of these efforts has threads of its own, and holds up nothing smaller."""
 
@@ -19,7 +23,7 @@ class Workers:
     def __init__(self, threads: int) -> None:
         self._lanes = [ThreadPoolExecutor(threads, "foveate") for _ in range(len(LANES) + 1)]
         self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
-        self.turns = Turns()
+        self.turns = TurnLock()
 
     async def run[T](self, work: Callable[[], T], effort: int = 0) -> T:
         if 0 < effort < IN_TURNS:
@@ -37,7 +41,7 @@ class Workers:
             lane.shutdown(wait=False, cancel_futures=True)
 
 
-class Turns:
+class TurnLock:
     """Threads take turns at the Python of small scenes, and run their networks side by side.
 
     On small arrays NumPy releases the interpreter's lock hundreds of times an episode, each for a
@@ -57,7 +61,7 @@ class Turns:
             self._thread.takes_turns = False
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def released(self) -> Iterator[None]:
         """Marks a network's run, for which other threads need not wait."""
         self._release()
         yield
@@ -67,3 +71,24 @@ class Turns:
         if getattr(self._thread, "holds", False):
             self._thread.holds = False
             self.lock.release()
+
+
+SACCADIC_EFFORT = 15
+"""A pixel of a saccadic preset takes about as long as so many of `default`."""
+
+STATE_ROOM = 10
+"""A pixel of the ConvLSTM's state takes about as much memory as so many of `default`."""
+
+LEAST_EFFORT = 10_000
+"""However small a scene is, its episode takes about as long as so many pixels."""
+
+
+def time_cost(weight: SceneSize, preset: PresetSource) -> int:
+    """How long a scene keeps a thread."""
+    each = SACCADIC_EFFORT if preset in SACCADIC else 1
+    return max(weight.decoded, each * weight.kept, LEAST_EFFORT)
+
+
+def memory_cost(weight: SceneSize, preset: PresetSource) -> int:
+    """What a stream holds between its messages."""
+    return weight.kept + (STATE_ROOM * min(weight.kept, WHOLE) if preset in SACCADIC else 0)

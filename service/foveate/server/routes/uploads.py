@@ -14,8 +14,8 @@ from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
 from foveate.options import Options
 from foveate.protocol.requests import SceneSize
-from foveate.server.costs import effort_of
-from foveate.server.forms import form_body, parts_of
+from foveate.server.limits.workers import time_cost
+from foveate.server.routes.forms import form_body, parts_of
 from foveate.server.service import Service
 
 IMAGE_BODY = form_body(["image"])
@@ -47,7 +47,7 @@ async def with_scenes[T](
 
     async with admitted(request, service) as body:
         files, weights = await service.workers.parse(unwrap, len(body))
-        effort = sum(effort_of(weight, options.preset) for weight in weights)
+        effort = sum(time_cost(weight, options.preset) for weight in weights)
         with service.pixels.hold(sum(map(max, weights))):
             return await service.workers.run(decode_and_work, effort)
 

@@ -8,9 +8,9 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from websockets.exceptions import PayloadTooBig
 from websockets.protocol import State
 
-from foveate.server.capacity import Claim
-from foveate.server.heads import BoundedHeads
-from foveate.server.line import refusal
+from foveate.server.limits.capacity import Claim
+from foveate.server.limits.header_limit import HeaderLimit
+from foveate.server.limits.message_socket import refusal
 from foveate.server.problems import BusyError
 from foveate.server.service import Service
 
@@ -45,7 +45,7 @@ class _Counted(asyncio.Protocol):
         self._unread.set(0)
 
 
-class HttpSocket(_Counted, BoundedHeads):
+class HttpSocket(_Counted, HeaderLimit):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._watch(None)
@@ -66,8 +66,8 @@ class HttpSocket(_Counted, BoundedHeads):
         if now == before and not at_work:
             self.transport.abort()
         else:
-            patience = self._service.settings.idle_timeout
-            self._watchdog = self.loop.call_later(patience, self._watch, now)
+            timeout = self._service.settings.idle_timeout
+            self._watchdog = self.loop.call_later(timeout, self._watch, now)
 
 
 class StreamSocket(_Counted, WebSocketsSansIOProtocol):

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from foveate.arrays import Picture
 from foveate.errors import ClassifierError, SlowClassifierError
-from foveate.server.capacity import Capacity
+from foveate.server.limits.capacity import Capacity
 from foveate.server.settings import Settings
 from foveate.tasks.classifiers import Classifier, is_address, load_classifier
 from foveate.tasks.classifying import Label, top_labels
 
 
-class Downstream:
+class ClassifierPool:
     def __init__(self, source: str, settings: Settings) -> None:
         self._source, self._settings = source, settings
         self._waiting = Capacity("requests waiting for the classifier", settings.max_jobs)
@@ -34,14 +34,14 @@ class Downstream:
         self._lane.shutdown(wait=False, cancel_futures=True)
 
     async def _ask[T](self, question: Callable[[], T]) -> T:
-        patience = self._settings.classifier_timeout
+        timeout = self._settings.classifier_timeout
         try:
             with self._waiting.hold():
                 return await asyncio.wait_for(
-                    asyncio.wrap_future(self._lane.submit(question)), patience
+                    asyncio.wrap_future(self._lane.submit(question)), timeout
                 )
         except TimeoutError:
-            raise SlowClassifierError.after(patience) from None
+            raise SlowClassifierError.after(timeout) from None
 
     def _load(self) -> Classifier:
         settings = self._settings

@@ -10,17 +10,17 @@ from fastapi import WebSocket, WebSocketDisconnect
 from starlette.types import Message
 
 from foveate.protocol import replies, requests, wire
-from foveate.server.capacity import Capacity, Claim
+from foveate.server.limits.capacity import Capacity, Claim
 from foveate.server.problems import RETRY_AFTER
 from foveate.server.settings import Settings
 
 
-class GoneError(Exception):
+class ClientGoneError(Exception):
     """The client has left or has stopped reading, so it can be told nothing more."""
 
 
 @dataclass
-class Ending(Exception):
+class FatalStreamError(Exception):
     """Why a stream is closed against its client's will: a close code, and the error to send."""
 
     code: int
@@ -33,7 +33,7 @@ def refusal(status: int, detail: str, fatal: bool) -> replies.Error:
     return replies.Error(status=status, detail=detail, fatal=fatal, retry_after=retry_after)
 
 
-class Line:
+class MessageSocket:
     """Listens one message ahead, so that a `stop` or a departure is noticed during a run.
 
     That message, and the one that is being answered, count towards `bytes_in_flight`.
@@ -58,13 +58,13 @@ class Line:
 
     async def receive(self, unless: Iterable[asyncio.Future[bool]] = ()) -> requests.Request | None:
         """The next request, or None if one of `unless` is done first."""
-        patience, limit = self._settings.idle_timeout, self._settings.max_body
+        timeout, limit = self._settings.idle_timeout, self._settings.max_body
         self._in_hand.set(0)
         if not self._next.done():
             waits: list[asyncio.Future[Message] | asyncio.Future[bool]] = [self._next, *unless]
-            done, _ = await asyncio.wait(waits, timeout=patience, return_when="FIRST_COMPLETED")
+            done, _ = await asyncio.wait(waits, timeout=timeout, return_when="FIRST_COMPLETED")
             if not done:
-                raise Ending(1001, 408, f"the stream was idle for {patience:g} s")
+                raise FatalStreamError(1001, 408, f"the stream was idle for {timeout:g} s")
             if not self._next.done():
                 return None
         frame = _frame(self._event())
@@ -72,7 +72,9 @@ class Line:
         self._in_hand.set(len(frame))
         self._next = asyncio.create_task(self._listen())
         if len(frame) > limit:  # uvicorn refuses it as it arrives, but other hosts may not
-            raise Ending(1009, 413, f"the message is too large: the limit is {limit:,} bytes")
+            raise FatalStreamError(
+                1009, 413, f"the message is too large: the limit is {limit:,} bytes"
+            )
         return requests.decode(frame)
 
     async def pause(self, until: float) -> None:
@@ -89,8 +91,10 @@ class Line:
             {"type": "websocket.send", "text" if isinstance(frame, str) else "bytes": frame}
         )
 
-    async def close(self, ending: Ending | None, summary: replies.Summary | None = None) -> None:
-        with suppress(GoneError):
+    async def close(
+        self, ending: FatalStreamError | None, summary: replies.Summary | None = None
+    ) -> None:
+        with suppress(ClientGoneError):
             if ending:
                 await self.send(refusal(ending.status, ending.detail, fatal=True))
             if summary:
@@ -104,7 +108,7 @@ class Line:
 
     def _event(self) -> Message:
         if (event := self._next.result())["type"] == "websocket.disconnect":
-            raise GoneError
+            raise ClientGoneError
         return event
 
     async def _send(self, event: Message) -> None:
@@ -113,7 +117,7 @@ class Line:
                 await self._socket.send(event)
         # It is a RuntimeError to send once the host has begun to close, as after a missed ping.
         except (TimeoutError, WebSocketDisconnect, RuntimeError) as error:
-            raise GoneError from error
+            raise ClientGoneError from error
 
 
 def _frame(event: Message) -> wire.Frame:

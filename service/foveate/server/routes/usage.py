@@ -9,14 +9,14 @@ from pydantic import Field
 
 from foveate.ledger import Link
 from foveate.protocol.documents import Bandwidth
-from foveate.protocol.requests import Strict
-from foveate.server.meter import WINDOWS
+from foveate.protocol.requests import StrictModel
+from foveate.server.metrics import WINDOWS
 from foveate.server.service import TheService
 
 router = APIRouter()
 
 
-class LinkQuery(Strict):
+class LinkQuery(StrictModel):
     rate: float = Field(Link.rate, description="Pixels a second, for sensor time.")
     exposure: float = Field(Link.exposure, description="Seconds for each glimpse, for sensor time.")
 

@@ -5,7 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from foveate.images.writer import encode
 from foveate.ledger import Totals
-from foveate.server.meter import Meter
+from foveate.server.metrics import Meter
 from tests.server.streaming import eventually, open_streams, stream
 
 

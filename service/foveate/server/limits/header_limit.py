@@ -4,10 +4,10 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from foveate.server.problems import problem_at
 
-MAX_HEAD = 1 << 16
+MAX_HEADER_BYTES = 1 << 16
 
 
-class BoundedHeads(HttpToolsProtocol):
+class HeaderLimit(HttpToolsProtocol):
     """Counts what has come since the parser last gave anything up, so trailers are bound too."""
 
     _kept = 0
@@ -15,8 +15,8 @@ class BoundedHeads(HttpToolsProtocol):
     def data_received(self, data: bytes | memoryview) -> None:
         self._kept += len(data)
         super().data_received(data)
-        if self._kept > MAX_HEAD and not self.transport.is_closing():
-            detail = f"the request's headers are too large: the limit is {MAX_HEAD:,} bytes"
+        if self._kept > MAX_HEADER_BYTES and not self.transport.is_closing():
+            detail = f"the request's headers are too large: the limit is {MAX_HEADER_BYTES:,} bytes"
             reply = problem_at("", 431, detail, {"Connection": "close"})
             headers = (b"%s: %s\r\n" % header for header in reply.raw_headers)
             self.transport.write(b"".join((STATUS_LINE[431], *headers, b"\r\n", reply.body)))

@@ -16,7 +16,7 @@ import foveate
 from foveate.images import read_scene
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
-from foveate.server.workers import Workers
+from foveate.server.limits.workers import Workers
 from tests.programs import running_server
 from tests.server.gauges import held
 from tests.server.streaming import eventually, stream

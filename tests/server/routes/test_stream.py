@@ -14,7 +14,7 @@ from tests.server.streaming import eventually, open_streams, stream
 
 @pytest.fixture(scope="module")
 def tight():
-    """A server with little room and little patience."""
+    """A server with little room and little timeout."""
     limits = "--max-streams 2 --max-stream-pixels 90000 --max-body 300000 --idle-timeout 1"
     with running_server(*limits.split()) as server:
         yield server

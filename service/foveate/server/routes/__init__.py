@@ -1,0 +1,1 @@
+"""The routes, and how they read uploads and write replies."""
