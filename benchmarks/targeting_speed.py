@@ -16,15 +16,15 @@ from benchmarks.timing import milliseconds
 from foveate import Camera
 from foveate.camera.smooth import Acuity
 from foveate.cli.track_video import track_clip
-from foveate.targeting.acquisition.information import information_map, quantise
-from foveate.targeting.acquisition.optics import SmoothOptics
-from foveate.targeting.acquisition.scenes import Task
-from foveate.targeting.acquisition.searchers import BayesianSearcher
-from foveate.targeting.tracking.cameras import CameraModel
-from foveate.targeting.tracking.paths import Paths
-from foveate.targeting.tracking.simulation import Frame, follow
+from foveate.papers.acquisition.information import information_map, quantise
+from foveate.papers.acquisition.optics import SmoothOptics
+from foveate.papers.acquisition.scenes import Task
+from foveate.papers.acquisition.searchers import BayesianSearcher
+from foveate.papers.tracking.cameras import CameraModel
+from foveate.papers.tracking.paths import Paths
+from foveate.papers.tracking.simulation import Frame, follow
 from foveate.targeting.video.tracker import BUDGET
-from tests.targeting.oracles import filterpy_positions, sklearn_information
+from tests.papers.oracles import filterpy_positions, sklearn_information
 
 
 def search() -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Writing files so that an interruption leaves none half-written."""
+"""Writing files so that an interruption leaves none half-written, and reading text files."""
 
 import hashlib
 import os
@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+
+from foveate.errors import TextError
 
 DRAFT = re.compile(r"\.([0-9a-f]{16})-[0-9a-f]{32}")
 """How a draft's name starts: with its file's mark, and then a random part."""
@@ -74,3 +76,19 @@ def _copy_permissions(old: Path, new: Path) -> None:
         os.utime(new)  # the old times were copied too
         if new.stat().st_gid != status.st_gid:  # one group's rights must not pass to another
             new.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXG)
+
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def read_text(path: Path) -> str:
+    """The file's text, as an editor, a spreadsheet or PowerShell may have saved it."""
+    import charset_normalizer  # slow to import, and seldom needed
+
+    try:
+        match = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
+    except OSError as error:
+        raise TextError(f"cannot open {path}: {error.strerror}") from error
+    if match is None:
+        raise TextError(f"{path} is not text; save it as plain text or CSV, in UTF-8")
+    return str(match)

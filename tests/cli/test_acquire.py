@@ -5,7 +5,7 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from foveate.targeting.acquisition.experiments import EXPERIMENTS
+from foveate.papers.acquisition.experiments import EXPERIMENTS
 from tests.programs import foveate
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
-from foveate.targeting.tracking.experiments import EXPERIMENTS
+from foveate.papers.tracking.experiments import EXPERIMENTS
 from tests.programs import foveate
 from tests.targeting.clips import crossing, true_corners
 

@@ -10,20 +10,26 @@ from typer import Argument, Option
 
 from foveate import files
 from foveate.camera.smooth import Acuity
-from foveate.cli import flags, simulation
-from foveate.cli.experiments import plan_experiments, run_experiments, show
+from foveate.cli import experiments as simulation
+from foveate.cli import flags
+from foveate.cli.experiments import (
+    Runs,
+    allow_only,
+    plan_experiments,
+    run_experiments,
+    show,
+    varied_by_all,
+)
 from foveate.cli.receipts import Outputs, protect
-from foveate.cli.simulation import Runs, allow_only, varied_by_all
 from foveate.errors import OptionError
 from foveate.images import read_scene
 from foveate.images.writer import SUFFIXES, encode
 from foveate.options import check_choice
+from foveate.papers.acquisition.optics import SENSORS
+from foveate.papers.acquisition.scenes import BACKGROUNDS, Task
+from foveate.papers.acquisition.trials import Search, equal_bandwidth_rate
 from foveate.targeting import templates
-from foveate.targeting.acquisition.optics import SENSORS
-from foveate.targeting.acquisition.scenes import BACKGROUNDS, Task
-from foveate.targeting.acquisition.trials import Search, equal_bandwidth_rate
-from foveate.targeting.templates.annotation import annotate
-from foveate.targeting.templates.finder import BUDGET
+from foveate.targeting.templates.finder import BUDGET, annotate
 
 _REAL = {"image", "template", "budget", "noise"}
 _SIMULATED = {"cycles", "snr", "background", "radius", "falloff", "floor", "sensor", "runs", "seed"}
@@ -80,7 +86,7 @@ def acquire(
         allow_only(context, _SIMULATED, "the headline case")
         return _headline(search, as_json)
 
-    from foveate.targeting.acquisition.experiments import EXPERIMENTS, SWEEP_RADII
+    from foveate.papers.acquisition.experiments import EXPERIMENTS, SWEEP_RADII
 
     def setup(name: str) -> Search:
         own = radius or SWEEP_RADII.get(name, acuity.radius)
@@ -113,7 +119,7 @@ def _find(
 
 def _headline(search: Search, as_json: bool) -> None:
     from foveate.evaluation.tables import flattened
-    from foveate.targeting.acquisition.experiments import headline
+    from foveate.papers.acquisition.experiments import headline
 
     rows, rate = headline(search), equal_bandwidth_rate(search.acuity)
     if not as_json:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from foveate import files
 from foveate.arrays import Colour
 from foveate.cli import flags
-from foveate.cli.output import complain, progress
+from foveate.cli.console import complain, progress
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError, needs
 from foveate.images.folders import find_images

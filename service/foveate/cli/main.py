@@ -10,7 +10,7 @@ import typer
 
 import foveate
 from foveate.cli import acquire, evaluate, reconstruct, saccadic, serve, track, train
-from foveate.cli.output import complain
+from foveate.cli.console import complain
 from foveate.errors import FoveateError, OptionError
 
 app = typer.Typer(

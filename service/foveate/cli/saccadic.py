@@ -10,8 +10,8 @@ from typer import Argument, Option
 
 from foveate.cli import flags
 from foveate.cli import saccadic_training as training
+from foveate.cli.console import complain, progress
 from foveate.cli.experiments import plan_experiments, run_experiments
-from foveate.cli.output import complain, progress
 from foveate.cli.receipts import origin
 from foveate.errors import OptionError
 from foveate.observer.networks.models import as_models

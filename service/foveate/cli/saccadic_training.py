@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import foveate_weights
 from foveate.cli import flags
-from foveate.cli.output import say, skipping
+from foveate.cli.console import say, skipping
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import needs
 from foveate.observer.networks.models import CONVLSTM

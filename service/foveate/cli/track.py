@@ -8,16 +8,22 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from foveate.cli import flags, simulation
-from foveate.cli.experiments import plan_experiments, run_experiments, show
-from foveate.cli.simulation import Runs, allow_only, varied_by_all
+from foveate.cli import experiments as simulation
+from foveate.cli import flags
+from foveate.cli.experiments import (
+    Runs,
+    allow_only,
+    plan_experiments,
+    run_experiments,
+    show,
+    varied_by_all,
+)
 from foveate.errors import OptionError
 from foveate.options import check_range
-from foveate.targeting.tracking.cameras import MODELS, CameraModel
-from foveate.targeting.tracking.paths import MAX_TARGETS
-from foveate.targeting.tracking.planner import plan
-from foveate.targeting.tracking.schedulers import SCHEDULERS
-from foveate.targeting.tracking.simulation import Pursuit
+from foveate.papers.tracking.cameras import MODELS, CameraModel
+from foveate.papers.tracking.paths import MAX_TARGETS
+from foveate.papers.tracking.planner import plan
+from foveate.papers.tracking.simulation import SCHEDULERS, Pursuit
 
 _REAL = {"video", "output", "budget", "preset", "detector", "annotate", "noise", "seed"}
 _PLANNED = {"targets", "agility", "variance", "exponent"}
@@ -91,7 +97,7 @@ def track(
     camera = CameraModel(model, df, rate, variance, exponent, radius)
     pursuit = Pursuit(camera, agilities, scheduler, runs, seed=seed)
     if experiments:
-        from foveate.targeting.tracking.experiments import EXPERIMENTS
+        from foveate.papers.tracking.experiments import EXPERIMENTS
 
         free = _SIMULATED - varied_by_all(experiments, _VARIED)
         allow_only(context, {*free, "experiments", "output"}, "this experiment")
@@ -112,7 +118,7 @@ def _agilities(targets: int, given: list[float]) -> tuple[float, ...]:
 
 def _headline(pursuit: Pursuit, as_json: bool) -> None:
     from foveate.evaluation.tables import flattened
-    from foveate.targeting.tracking.experiments import headline
+    from foveate.papers.tracking.experiments import headline
 
     rows, targets = headline(pursuit), len(pursuit.agility)
     if not as_json:

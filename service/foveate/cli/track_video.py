@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from foveate import files
-from foveate.cli.output import progress, say
+from foveate.cli.console import progress, say
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError
 from foveate.images.clip_writer import write_clip

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags
-from foveate.cli.output import say, skipping
+from foveate.cli.console import say, skipping
 from foveate.errors import needs
 from foveate_training.recipe import Recipe
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foveate.errors import LabelError
+from foveate.files import read_text
 from foveate.images.folders import find_images
-from foveate.text import read_text
 
 TABLES = ("labels.csv", "gt-final_test.csv")  # the second comes with GTSRB's test set
 FILE_COLUMNS = ("file", "filename", "file name", "path", "image")

@@ -7,8 +7,8 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from foveate.errors import OptionError
+from foveate.files import read_text
 from foveate.server.settings import PREFIX, is_setting
-from foveate.text import read_text
 
 
 def read_env_file(path: Path) -> dict[str, str]:

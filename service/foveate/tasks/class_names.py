@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from foveate.errors import LabelError
-from foveate.text import read_text
+from foveate.files import read_text
 
 
 def read_class_names(path: Path) -> list[list[str]]:

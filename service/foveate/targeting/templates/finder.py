@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
@@ -23,8 +24,7 @@ from foveate.observer.protocol import check_asked
 from foveate.options import Options, Part, allowance, check_sides, takes_options
 from foveate.targeting.templates import matching
 from foveate.targeting.templates.matching import Match
-from foveate.targeting.templates.survey import check_template, survey_bin
-from foveate.targeting.templates.windows import Window
+from foveate.targeting.templates.survey import Window, check_template, survey_bin
 
 BUDGET = 0.1
 
@@ -193,3 +193,16 @@ def find(image: ImageSource, template: ImageSource, options: Options) -> Finding
     camera, finder = pair(image, partial(Finder, template=wanted), options)
     list(saccades(camera, finder))
     return finder.finding()
+
+
+def annotate(scene: Picture, finding: Finding) -> Picture:
+    """The scene with the scan path in yellow, and a green box round what was found."""
+    image, weight = Image.fromarray(scene), max(scene.shape) // 512 + 1
+    pen = ImageDraw.Draw(image)
+    pen.line(finding.path, "yellow", weight)
+    for centre in finding.path:
+        pen.circle(centre, 3 * weight, "yellow")
+    if finding.box:
+        left, top, width, height = finding.box
+        pen.rectangle((left, top, left + width - 1, top + height - 1), None, "lime", weight)
+    return np.asarray(image)

@@ -4,10 +4,9 @@ from foveate.errors import needs
 from foveate.targeting.sightings import Sighting, Tracked
 
 with needs("targeting", "Tracking in video"):
-    from foveate.targeting.video.annotation import annotate
     from foveate.targeting.video.background import BackgroundSubtraction
-    from foveate.targeting.video.tracker import Tracker, track_video
-    from foveate.targeting.video.views import Detector, View
+    from foveate.targeting.video.detection import Detector, View
+    from foveate.targeting.video.tracker import Tracker, annotate, track_video
 
 __all__ = [
     "BackgroundSubtraction",

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+import cv2
+import numpy as np
+
 from foveate.arrays import Picture
 from foveate.camera.bins import EvenBins
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
-from foveate.camera.superpixels import Fovea, cells
+from foveate.camera.superpixels import CELL, Fovea, Superpixels, cells, grid, tiling
 from foveate.episode import each_frame, saccades
 from foveate.errors import OptionError
 from foveate.images.clips import FrameSource
@@ -20,13 +23,11 @@ from foveate.options import (
     check_sides,
     takes_options,
 )
+from foveate.targeting.kalman import Values
 from foveate.targeting.sightings import Sighting, Tracked
-from foveate.targeting.video.annotation import annotate
 from foveate.targeting.video.background import BackgroundSubtraction
-from foveate.targeting.video.boxes import checked
-from foveate.targeting.video.foveae import Foveae
-from foveate.targeting.video.tracks import Tracks
-from foveate.targeting.video.views import Detector, View
+from foveate.targeting.video.detection import Boxes, Detector, View, checked, resized
+from foveate.targeting.video.tracks import Tracks, areas
 
 BUDGET = 0.03
 PRESETS = ("default", "uniform")
@@ -100,3 +101,58 @@ def track_video(
     for camera, tracker in each_frame(frames, partial(Tracker, detector=detector), options):
         for glimpse in saccades(camera, tracker):
             yield Tracked(glimpse, tracker.sightings)
+
+
+REACH = 1.0
+"""A fovea reaches so many standard deviations past its track's predicted box."""
+
+COVER = 0.05
+"""Foveae take the finest bin at which they can cover this share of the scene."""
+
+
+class Foveae:
+    """Reads every cell in each frame, and spends the rest of the allowance on finer ones."""
+
+    def __init__(self, height: int, width: int, allowance: int) -> None:
+        self._size = height, width
+        self._waited = np.zeros(grid(height, width))
+        cells = self._waited.size
+        counts = {side: (allowance - cells) // ((CELL // side) ** 2 - 1) for side in (1, 2, 4)}
+        self._bin = next((side for side in counts if counts[side] >= COVER * cells), 4)
+        self._count = min(counts[self._bin], cells)
+
+    def readout(self, boxes: Boxes, deviations: Values) -> Superpixels:
+        """If the tracks want too much, those with most doubt for their area come first."""
+        self._waited += 1
+        worth = 1 - 1 / self._waited
+        margins = REACH * np.hstack([-deviations, deviations])
+        spans = ((boxes + margins) // CELL + (0, 0, 1, 1)).clip(0).astype(int).tolist()
+        doubts = deviations.sum(1) / areas(boxes)
+        for (left, top, right, bottom), doubt in zip(spans, doubts, strict=True):
+            worth[top:bottom, left:right] = worth[top:bottom, left:right].clip(1 + doubt)
+        chosen = np.argsort(-worth, None, "stable")[: self._count]
+        choice = np.ones(worth.shape, np.uint8)
+        choice.flat[chosen], self._waited.flat[chosen] = 2, 0
+        return Superpixels(*self._size, CELL, (tiling(CELL), tiling(self._bin)), choice)
+
+
+DIMMED = 0.55
+_GOLDEN_HUE = 69  # of OpenCV's 180: neighbouring ids get distant colours
+
+
+def annotate(frame: Picture, tracked: Tracked) -> Picture:
+    """The frame, dimmed outside the foveae, with a numbered box round each track."""
+    picture, readout = frame.copy(), tracked.glimpse.readout
+    if isinstance(readout, Superpixels):
+        down, across = (CELL * count for count in readout.choice.shape)
+        foveae = resized(readout.choice - 1, down, across, cv2.INTER_NEAREST)
+        dimmed = cv2.convertScaleAbs(frame, alpha=DIMMED)
+        picture = np.asarray(cv2.copyTo(frame, foveae[: readout.height, : readout.width], dimmed))
+    for each in tracked.sightings:
+        hue = np.array([[(each.id * _GOLDEN_HUE % 180, 200, 255)]], np.uint8)
+        colour = cv2.cvtColor(hue, cv2.COLOR_HSV2RGB).ravel().tolist()
+        left, top = round(each.left), round(each.top)
+        cv2.rectangle(picture, (left, top, round(each.width), round(each.height)), colour, 2)
+        corner = left, max(top - 4, 12)
+        cv2.putText(picture, str(each.id), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour)
+    return picture

@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from foveate.arrays import Mask
 from foveate.targeting.kalman import Belief, Covariance, Values
 from foveate.targeting.sightings import Sighting
-from foveate.targeting.video.boxes import Boxes, areas, centre_and_size, intersections, pushed_into
+from foveate.targeting.video.detection import Boxes
 
 JITTER = np.array([3.0, 3.0, 6.0, 6.0])
 """How far a sharp box's x, y, width and height stray from the thing's own, in pixels."""
@@ -133,3 +133,24 @@ class Tracks:
             for track, (left, top, right, bottom) in zip(self._tracks, boxes, strict=True)
             if track.id and track.misses < SHOWN and right > left and bottom > top
         )
+
+
+def centre_and_size(box: Boxes) -> Values:
+    return np.concatenate([(box[:2] + box[2:]) / 2, box[2:] - box[:2]])
+
+
+def areas(boxes: Boxes) -> Values:
+    return np.asarray((boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1))
+
+
+def intersections(these: Boxes, those: Boxes) -> Values:
+    """The area that each of these shares with each of those."""
+    starts = np.maximum(these[:, None, :2], those[:, :2])
+    return areas(np.concatenate([starts, np.minimum(these[:, None, 2:], those[:, 2:])], -1))
+
+
+def pushed_into(box: Boxes, bounds: Boxes) -> Boxes:
+    """The nearest box that lies within the bounds."""
+    size = np.minimum(box[2:] - box[:2], bounds[2:] - bounds[:2])
+    corner = ((box[:2] + box[2:] - size) / 2).clip(bounds[:2], bounds[2:] - size)
+    return np.concatenate([corner, corner + size])

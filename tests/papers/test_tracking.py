@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from foveate import FoveateError
-from foveate.targeting.reference import UNIFORM_BANDWIDTH
-from foveate.targeting.tracking.cameras import MODELS, CameraModel
-from foveate.targeting.tracking.paths import Paths
-from foveate.targeting.tracking.planner import plan, plans
-from foveate.targeting.tracking.simulation import Pursuit, follow
-from tests.targeting.oracles import filterpy_positions
+from foveate.papers.tracking.cameras import MODELS, CameraModel
+from foveate.papers.tracking.paths import Paths
+from foveate.papers.tracking.planner import plan, plans
+from foveate.papers.tracking.simulation import Pursuit, follow
+from foveate.papers.uniform_camera import UNIFORM_BANDWIDTH
+from tests.papers.oracles import filterpy_positions
 
 PURSUIT = Pursuit(runs=40, seconds=2)
 

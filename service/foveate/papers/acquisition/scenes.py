@@ -13,8 +13,8 @@ import numpy as np
 
 from foveate.arrays import Picture
 from foveate.options import check_choice, check_range
+from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.correlation import Map
-from foveate.targeting.reference import SIDE
 
 WINDOW, ENVELOPE = 40, 13.5
 PLACES = SIDE - WINDOW + 1

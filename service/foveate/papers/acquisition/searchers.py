@@ -10,12 +10,12 @@ from foveate.arrays import Mask
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
 from foveate.observer.protocol import check_asked
-from foveate.targeting.acquisition.evidence import Evidence
-from foveate.targeting.acquisition.information import information_map, quantise
-from foveate.targeting.acquisition.optics import Optics
-from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
+from foveate.papers.acquisition.evidence import Evidence
+from foveate.papers.acquisition.information import information_map, quantise
+from foveate.papers.acquisition.optics import Optics
+from foveate.papers.acquisition.scenes import PLACES, WINDOW, Task
+from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.correlation import Correlator, Map, peak, quick_size
-from foveate.targeting.reference import SIDE
 
 _MARGIN = WINDOW // 2
 _PLACES = np.s_[_MARGIN : _MARGIN + PLACES, _MARGIN : _MARGIN + PLACES]

@@ -6,15 +6,15 @@ from functools import lru_cache
 
 from foveate.evaluation.statistics import Estimate
 from foveate.evaluation.tables import Chart, Row, Table
-from foveate.targeting.acquisition.scenes import BACKGROUNDS, Task
-from foveate.targeting.acquisition.trials import (
+from foveate.papers.acquisition.scenes import BACKGROUNDS, Task
+from foveate.papers.acquisition.trials import (
     PLACEMENTS,
     Search,
     Trial,
     equal_bandwidth_rate,
 )
-from foveate.targeting.intervals import mean, share
-from foveate.targeting.reference import SIDE, UNIFORM_RATE
+from foveate.papers.intervals import mean, share
+from foveate.papers.uniform_camera import SIDE, UNIFORM_RATE
 
 SWEEP_RADII = {"snr": 43.0, "frequency": 43.0}
 """The half-power radius of the paper's sweeps."""

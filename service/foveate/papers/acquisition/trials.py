@@ -9,10 +9,10 @@ import numpy as np
 from foveate.camera.camera import Camera
 from foveate.camera.smooth import Acuity
 from foveate.options import Options, check_choice, check_range
-from foveate.targeting.acquisition.optics import SENSORS
-from foveate.targeting.acquisition.scenes import PLACES, WINDOW, Task
-from foveate.targeting.acquisition.searchers import SEARCHERS
-from foveate.targeting.reference import UNIFORM_RATE, central_fovea
+from foveate.papers.acquisition.optics import SENSORS
+from foveate.papers.acquisition.scenes import PLACES, WINDOW, Task
+from foveate.papers.acquisition.searchers import SEARCHERS
+from foveate.papers.uniform_camera import UNIFORM_RATE, central_fovea
 
 PLACEMENTS = 10
 

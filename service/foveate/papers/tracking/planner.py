@@ -12,10 +12,10 @@ import numpy as np
 
 from foveate.errors import OptionError
 from foveate.options import check_range
+from foveate.papers.tracking.cameras import CameraModel
+from foveate.papers.tracking.paths import CLOCK, check_agility, process_noise
+from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.kalman import Covariance
-from foveate.targeting.reference import SIDE
-from foveate.targeting.tracking.cameras import CameraModel
-from foveate.targeting.tracking.paths import CLOCK, check_agility, process_noise
 
 FOVEA = 32
 """The side of the fovea, which is paid for. Were it free, a larger DF would cost nothing."""

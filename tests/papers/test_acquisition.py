@@ -10,14 +10,14 @@ from scipy import stats
 
 from foveate import Camera, FoveateError
 from foveate.camera.smooth import Acuity
-from foveate.targeting.acquisition.evidence import Evidence
-from foveate.targeting.acquisition.information import information_map, quantise
-from foveate.targeting.acquisition.optics import SENSORS
-from foveate.targeting.acquisition.scenes import Task
-from foveate.targeting.acquisition.searchers import SEARCHERS
-from foveate.targeting.acquisition.trials import Search, equal_bandwidth_rate
-from foveate.targeting.intervals import share
-from tests.targeting.oracles import sklearn_information
+from foveate.papers.acquisition.evidence import Evidence
+from foveate.papers.acquisition.information import information_map, quantise
+from foveate.papers.acquisition.optics import SENSORS
+from foveate.papers.acquisition.scenes import Task
+from foveate.papers.acquisition.searchers import SEARCHERS
+from foveate.papers.acquisition.trials import Search, equal_bandwidth_rate
+from foveate.papers.intervals import share
+from tests.papers.oracles import sklearn_information
 
 
 def frames(task, count=1, seed=0):

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from foveate.evaluation.tables import Chart, Row, Table
-from foveate.targeting.intervals import mean
-from foveate.targeting.reference import UNIFORM_BANDWIDTH, UNIFORM_RATE
-from foveate.targeting.tracking.cameras import CameraModel
-from foveate.targeting.tracking.planner import plans
-from foveate.targeting.tracking.schedulers import SCHEDULERS
-from foveate.targeting.tracking.simulation import Pursuit
+from foveate.papers.intervals import mean
+from foveate.papers.tracking.cameras import CameraModel
+from foveate.papers.tracking.planner import plans
+from foveate.papers.tracking.simulation import SCHEDULERS, Pursuit
+from foveate.papers.uniform_camera import UNIFORM_BANDWIDTH, UNIFORM_RATE
 
 PAPER_CAMERAS = ((2, 62.5), (3, 143.0), (4, 250.0))
 """Each DF and frame rate that the paper sets against the uniform camera."""

@@ -16,10 +16,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.targeting.acquisition.optics import Optics
-from foveate.targeting.acquisition.scenes import GREY, PLACES, Task
+from foveate.papers.acquisition.optics import Optics
+from foveate.papers.acquisition.scenes import GREY, PLACES, Task
+from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.correlation import Correlator, Map
-from foveate.targeting.reference import SIDE
 
 SAMPLE_VARIANCE = 1 / 4
 """The error of an 8-bit sample: 1/12 from rounding, and the rest from seams between rings."""

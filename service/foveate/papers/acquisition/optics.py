@@ -11,7 +11,7 @@ from foveate.camera.bins import EvenBins
 from foveate.camera.readout import Readout
 from foveate.camera.smooth import TAPS, Acuity, Smooth, filter_bank
 from foveate.camera.superpixels import CELL, Fovea, Superpixels
-from foveate.targeting.reference import SIDE, central_fovea
+from foveate.papers.uniform_camera import SIDE, central_fovea
 
 _FREQUENCIES = np.fft.fftfreq(SIDE)
 

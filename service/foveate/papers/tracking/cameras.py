@@ -10,9 +10,9 @@ import numpy as np
 
 from foveate.camera.smooth import Acuity
 from foveate.options import check_choice, check_range
+from foveate.papers.tracking.paths import CLOCK
+from foveate.papers.uniform_camera import SIDE, UNIFORM_BANDWIDTH, central_fovea
 from foveate.targeting.kalman import Values
-from foveate.targeting.reference import SIDE, UNIFORM_BANDWIDTH, central_fovea
-from foveate.targeting.tracking.paths import CLOCK
 
 MODELS = ("uniform", "simplified", "extended")
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from foveate.errors import OptionError
 from foveate.options import Options, check_range
+from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.kalman import Covariance, Values
-from foveate.targeting.reference import SIDE
 
 CLOCK = 1000
 """Ticks a second, and so the highest frame rate."""

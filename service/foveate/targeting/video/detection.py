@@ -12,8 +12,11 @@ from foveate.arrays import Mask, Picture
 from foveate.camera.bins import EvenBins
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.superpixels import CELL, Superpixels
+from foveate.errors import OptionError
 from foveate.observer.protocol import readout_of
-from foveate.targeting.video.boxes import Boxes
+
+type Boxes = NDArray[np.float64]
+"""N×4, or 4 for one: left, top, right and bottom, in the scene's pixels."""
 
 BANDS = 4
 
@@ -87,6 +90,19 @@ class View:
 
 type Detector = Callable[[View], ArrayLike]
 """Gives a box for each thing in a view: left, top, right and bottom, in the scene's pixels."""
+
+
+def checked(found: object) -> Boxes:
+    """A detector's answer, less any box that has no area."""
+    wanted = "a detector must give N×4 finite numbers: left, top, right and bottom"
+    try:
+        boxes = np.asarray(found, float)
+    except (TypeError, ValueError) as error:
+        raise OptionError(f"{wanted}; got {found!r:.60}") from error
+    if (boxes.size and boxes.shape[1:] != (4,)) or not np.isfinite(boxes).all():
+        raise OptionError(f"{wanted}; got {found!r:.60}")
+    boxes = boxes.reshape(-1, 4)
+    return np.asarray(boxes[(boxes[:, 2:] > boxes[:, :2]).all(1)])
 
 
 def resized(

@@ -1,0 +1,1 @@
+"""The simulations and experiments of the two papers that this project builds on."""
