@@ -1,10 +1,11 @@
 """The actor and the critic: ResNet-18s on the ConvLSTM's state, shrunk to 28×28."""
 
 import math
+from typing import cast
 
 import torch
 import torch.nn.functional as F
-from timm.models.resnet import BasicBlock, downsample_conv
+from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 
 from foveate.observer.saccadic.networks import STATE_SIDE
@@ -13,6 +14,21 @@ WIDTH = 8
 MAP_SIDE = STATE_SIDE // 4
 PRIOR_GAIN = 10.0
 """Lets the worth of a place, whatever lies there, be learnt in the first few updates."""
+
+
+class _Shortcut(nn.Sequential):
+    """A ResNet's strided 1×1 convolution, as a slice and then a convolution with no stride.
+
+    On a CPU, the backward pass of torch 2.16's strided one corrupts memory if its input is
+    channels-last and has only a few channels.
+    """
+
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__(nn.Conv2d(inputs, outputs, 1, bias=False), nn.BatchNorm2d(outputs))
+        self.stride = stride
+
+    def forward(self, features: Tensor) -> Tensor:
+        return cast(Tensor, super().forward(features[:, :, :: self.stride, :: self.stride]))  # type: ignore[no-untyped-call]
 
 
 def resnet18(inputs: int, width: int) -> nn.Sequential:
@@ -28,7 +44,7 @@ def resnet18(inputs: int, width: int) -> nn.Sequential:
     before = width
     for stage, stride in enumerate((1, 2, 1, 1)):
         after = width * 2**stage
-        shortcut = downsample_conv(before, after, 1, stride) if stage else None
+        shortcut = _Shortcut(before, after, stride) if stage else None
         blocks = BasicBlock(before, after, stride, shortcut), BasicBlock(after, after)
         for block in blocks:
             nn.init.constant_(block.bn2.weight, 0.2)  # shallow at first, and so quick to learn
