@@ -31,6 +31,7 @@ FACTS = {
     "DataLoader(": "(step.totals.frames, round(step.totals.share, 2)) == (18, 0.1)",
     "pipeline(": "'espresso' in [label['label'] for label in labels]",
     "env.render()": "view.shape == (224, 448, 3)",
+    "class RowGaze": "result.share == 0.25",
     "policy=bright": "0.09 < result.share <= 0.1",
     "tritonclient": "(pictures == __import__('foveate').reconstruct('photo.jpg').image).all()",
 }

@@ -26,6 +26,11 @@ class Observer:
     """
 
     video = False
+    pixels_read: int
+    _gaze: Gaze
+    _plan: Iterator[Readout] | None
+    _asked: Readout | None
+    _colour_seen: bool
 
     @takes_options("budget", "preset", "seed", "models", "policy", parts=Part.OBSERVER)
     def __init__(self, height: int, width: int, options: Options) -> None:
@@ -82,11 +87,9 @@ class Observer:
         self._begin_frame(self._gaze.next_frame())
 
     def _begin_frame(self, gaze: Gaze | None) -> None:
-        self._gaze: Gaze = gaze or self._preset.gaze(self._config)
-        self._plan: Iterator[Readout] | None = None
-        self._asked: Readout | None = None
-        self.pixels_read: int = 0
-        self._colour_seen: bool = False
+        self._gaze = gaze or self._preset.gaze(self._config)
+        self._plan = self._asked = None
+        self.pixels_read, self._colour_seen = 0, False
 
 
 class VideoObserver(Observer):

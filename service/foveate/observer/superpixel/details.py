@@ -63,10 +63,10 @@ def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Details:
     least = _least(rivals, count)
     for finer, side in zip(worth[first + 1 :], BLOCKS[first + 1 :], strict=True):
         opened = np.flatnonzero(level[DIAGONAL] > least)
-        rows, columns = 2 * np.stack((rows[opened], columns[opened]))[:, None] + _QUARTERS
-        inside = (rows * side < canvas.height) & (columns * side < canvas.width)
+        down, across = 2 * np.stack((rows[opened], columns[opened]))[:, None] + _QUARTERS
+        inside = (down * side < canvas.height) & (across * side < canvas.width)
         ceiling = np.where(inside, level[DIAGONAL, opened], -np.inf).ravel()
-        rows, columns = rows.ravel(), columns.ravel()
+        rows, columns = down.ravel(), across.ravel()
         if side >= canvas.bin:  # blocks that an earlier plan opened are rivals too
             down, across = np.nonzero(canvas.splittable(side))
             rows, columns = np.append(rows, down), np.append(columns, across)
@@ -174,4 +174,4 @@ def _least(ranks: Planes, count: int) -> np.float32:
     if len(allowed) < count:
         return np.float32(-np.inf)
     allowed.partition(-count)
-    return np.float32(allowed[-count])
+    return np.float32(float(allowed[-count]))
