@@ -17,8 +17,8 @@ import foveate
 from benchmarks.scenes import SIZES, jpeg_of
 from benchmarks.timing import milliseconds
 from foveate.images import read_scene
-from foveate.images.clip_writer import write_clip
 from foveate.images.framing import frame as framed
+from foveate.images.video.writer import write_clip
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
 from foveate.targeting.templates import find

@@ -8,7 +8,7 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from foveate.images.clip_writer import write_clip
+from foveate.images.video.writer import write_clip
 from foveate.targeting.video import track_video
 from tests.clients.outside import program
 from tests.targeting.clips import crossing

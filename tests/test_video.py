@@ -13,7 +13,7 @@ from skimage.metrics import peak_signal_noise_ratio as psnr
 import foveate
 from foveate import Camera, Fovea, FoveateError, VideoObserver
 from foveate.episode import run
-from foveate.images.clip_writer import write_clip
+from foveate.images.video.writer import write_clip
 
 COFFEE, CAT, ROCKET = skimage.data.coffee(), skimage.data.chelsea(), skimage.data.rocket()
 ROOM = COFFEE[100:260, 150:374]

@@ -11,7 +11,7 @@ from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError
 from foveate.evaluation.statistics import Estimate
 from foveate.evaluation.tables import Chart, Table
-from foveate.images.clip_writer import write_clip
+from foveate.images.video.writer import write_clip
 from foveate.images.writer import encode
 from tests.programs import foveate
 

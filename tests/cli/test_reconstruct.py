@@ -8,8 +8,8 @@ from PIL import Image
 
 from foveate import reconstruct, reconstruct_video
 from foveate.images import read_scene
-from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
 from tests.programs import foveate
 
 

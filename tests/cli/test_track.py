@@ -4,8 +4,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
 from foveate.papers.tracking.experiments import EXPERIMENTS
 from tests.programs import foveate
 from tests.targeting.clips import crossing, true_corners

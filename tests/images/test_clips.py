@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from foveate import FoveateError, reconstruct_video
-from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
 from tests.images.samples import GOOD, PHOTO, raw_png
 
 

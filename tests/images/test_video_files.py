@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from foveate import FoveateError
-from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
 
 NOISE = np.random.default_rng(0).integers(256, size=(64, 128, 3), dtype=np.uint8)
 PAN = [NOISE[:, n : n + 96].copy() for n in range(20)]

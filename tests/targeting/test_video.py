@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from foveate import Camera, FoveateError, Glimpse
-from foveate.images.clip_writer import write_clip
+from foveate.images.video.writer import write_clip
 from foveate.targeting.video import Tracker, track_video
 from foveate.targeting.video.tracks import MAX_TRACKS
 from tests.targeting.clips import BACKGROUND, HEIGHT, WIDTH, crossing, true_corners

@@ -10,8 +10,8 @@ from foveate.camera.readout import Photosites, Readout, check_size
 from foveate.errors import OptionError
 from foveate.images import ImageSource, read_scene
 from foveate.images.framing import frame
-from foveate.images.raster import Warn
 from foveate.images.reader import MAX_PIXELS, python_warning
+from foveate.images.stills.raster import Warn
 from foveate.ledger import Ledger
 from foveate.options import Options, Part, takes_options
 

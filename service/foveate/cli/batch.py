@@ -9,8 +9,8 @@ from pathlib import Path
 from foveate.cli.receipts import Outputs, fingerprint, origin
 from foveate.errors import ImageError, OptionError
 from foveate.images import clips
-from foveate.images.clip_writer import WRITTEN_SUFFIXES
 from foveate.images.folders import find_images
+from foveate.images.video.writer import WRITTEN_SUFFIXES
 from foveate.images.writer import SUFFIXES
 
 FOLDER = Path("foveated")

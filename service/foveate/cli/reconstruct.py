@@ -22,8 +22,8 @@ from foveate.cli.panel import draw_panel
 from foveate.cli.receipts import Outputs, protect, recipe_of
 from foveate.episode import Result, pair, reconstruct_video, run
 from foveate.errors import FoveateError, OptionError
-from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
 from foveate.images.writer import SUFFIXES, encode
 from foveate.integrations.ray_cluster import cluster_map
 from foveate.ledger import Link, Record, Totals, recording

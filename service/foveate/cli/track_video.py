@@ -11,8 +11,8 @@ from foveate import files
 from foveate.cli.console import progress, say
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError
-from foveate.images.clip_writer import write_clip
 from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
 from foveate.ledger import Totals
 from foveate.targeting.video import Detector, annotate, track_video
 

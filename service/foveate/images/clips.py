@@ -14,7 +14,6 @@ from PIL import Image
 from foveate.arrays import Picture
 from foveate.errors import ImageError, needs
 from foveate.images import folders
-from foveate.images.frames import USUAL_RATE, Frame
 from foveate.images.reader import (
     MAX_PIXELS,
     SIGNATURE,
@@ -25,6 +24,7 @@ from foveate.images.reader import (
     open_image,
     read_scene,
 )
+from foveate.images.video.frames import USUAL_RATE, Frame
 
 type FrameSource = Iterable[ImageSource] | str | os.PathLike[str]
 """Images, or the path of a video, an animation or a folder of frames."""

@@ -10,7 +10,7 @@ from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.images import hdr
-from foveate.images.raster import Raster
+from foveate.images.stills.raster import Raster
 from foveate.images.tensors import on_white
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foveate.images.colour import coding_of
 from foveate.images.decoding import decoded
-from foveate.images.raster import Range, Raster, full_range
+from foveate.images.stills.raster import Range, Raster, full_range
 
 FORMATS = "PNG", "TIFF", "PPM", "JPEG2000", "AVIF", "HEIF"
 _PNG_HEADER = 33

@@ -19,7 +19,7 @@ from foveate.images import deep, pillow, structure
 from foveate.images.colour import coding_of, raster_of, to_srgb
 from foveate.images.decoding import decoded, upright
 from foveate.images.formats import FORMATS, SIGNATURE, format_of, read_header
-from foveate.images.raster import Warn, to_image
+from foveate.images.stills.raster import Warn, to_image
 from foveate.images.tensors import from_array
 from foveate.options import MAX_SIDE
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.errors import ImageError
-from foveate.images.raster import FLOAT_SLACK, Raster, Warn, to_image
+from foveate.images.stills.raster import FLOAT_SLACK, Raster, Warn, to_image
 
 CHANNELS = (1, 3, 4)
 

@@ -8,7 +8,7 @@ from PIL import TiffImagePlugin as tag
 
 from foveate.errors import ImageError, TooLargeError
 from foveate.images import pillow
-from foveate.images.raster import Range, Raster, full_range
+from foveate.images.stills.raster import Range, Raster, full_range
 
 MAX_CHANNELS = 8
 MAX_PADDING = 64 << 20

@@ -1,15 +1,18 @@
 """Pictures as files. They are written from pixels alone, so no input's metadata reaches them."""
 
 import io
+import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from numpy.lib import format as npy
+from numpy.typing import NDArray
 from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.errors import OptionError
-from foveate.images.png import png_parts
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "jpeg": {"quality": 95, "subsampling": 0},
@@ -35,3 +38,38 @@ def encode(picture: Picture, kind: str = "png") -> bytes:
     else:
         Image.fromarray(picture).save(file, kind, **_OPTIONS[kind])
     return file.getvalue()
+
+
+_SIGNATURE, _TRUECOLOUR, _AVERAGE = b"\x89PNG\r\n\x1a\n", 2, 3
+_BAND = 1 << 18
+"""So many bytes are filtered at a time, which keeps them in the processor's cache."""
+
+
+def png_parts(picture: Picture) -> Iterator[bytes]:
+    """The file, piece by piece."""
+    height, width, _ = picture.shape
+    yield _SIGNATURE
+    yield _chunk(b"IHDR", struct.pack(">IIBBxxx", width, height, 8, _TRUECOLOUR))
+    deflate, step = isal_zlib.compressobj(1), max(_BAND // (3 * width), 1)
+    for top in range(0, height, step):
+        if packed := deflate.compress(_filtered(picture, top, min(top + step, height)).data):
+            yield _chunk(b"IDAT", packed)
+    yield _chunk(b"IDAT", deflate.flush())
+    yield _chunk(b"IEND", b"")
+
+
+def _filtered(picture: Picture, top: int, bottom: int) -> NDArray[np.uint8]:
+    """These rows, each after its filter's number. What lies outside the picture counts as 0."""
+    rows = np.zeros((1 + bottom - top, 3 + 3 * picture.shape[1]), np.uint8)
+    known = picture[max(top - 1, 0) : bottom]
+    rows[-len(known) :, 3:] = known.reshape(len(known), -1)
+    left, above = rows[1:, :-3], rows[:-1, 3:]
+    lines = np.full((bottom - top, 1 + left.shape[1]), _AVERAGE, np.uint8)
+    mean = (left & above) + (left ^ above) // 2  # their sum would overflow
+    np.subtract(rows[1:, 3:], mean, out=lines[:, 1:])
+    return lines
+
+
+def _chunk(kind: bytes, content: bytes) -> bytes:
+    check = isal_zlib.crc32(content, isal_zlib.crc32(kind))
+    return b"".join((struct.pack(">I", len(content)), kind, content, struct.pack(">I", check)))

@@ -1,1 +1,1 @@
-"""Reading video files through PyAV. `foveate.images.clips` is the way in."""
+"""Video files, read and written through PyAV. `foveate.images.clips` is the way in."""

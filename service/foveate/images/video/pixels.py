@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from foveate.arrays import Picture
 from foveate.images import hdr
-from foveate.images.frames import is_high_definition
 from foveate.images.reader import read_scene
+from foveate.images.video.frames import is_high_definition
 
 _TAGS = ("colorspace", "color_primaries", "color_trc")
 _ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT

@@ -11,10 +11,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from foveate.errors import ImageError
-from foveate.images.frames import Frame
 from foveate.images.reader import MAX_PIXELS, check_limits
 from foveate.images.video import truncation
 from foveate.images.video.ending import Ending
+from foveate.images.video.frames import Frame
 from foveate.images.video.pixels import Converter
 from foveate.images.video.timing import Timeline, exact
 

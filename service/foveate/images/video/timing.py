@@ -8,7 +8,7 @@ import av
 from av import Packet, VideoFrame, VideoStream
 from av.rational import AVRational
 
-from foveate.images.frames import USUAL_RATE
+from foveate.images.video.frames import USUAL_RATE
 
 _FASTEST = 1000
 _LONGEST_PAUSE = Fraction(10)

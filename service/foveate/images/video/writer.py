@@ -10,7 +10,7 @@ from foveate import files
 from foveate.arrays import Picture
 from foveate.errors import OptionError, needs
 from foveate.images.clips import Clip
-from foveate.images.frames import is_high_definition
+from foveate.images.video.frames import is_high_definition
 
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
 _SLOWEST = Fraction(1, 1000)
