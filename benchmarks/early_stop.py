@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import typer
+from foveate.evaluation.trials import FrontEnd, Rig, Trial
 
 from benchmarks.pages import RESULTS, result, table
 from foveate import files
@@ -16,7 +17,6 @@ from foveate.evaluation import Classifier, load_classifier
 from foveate.evaluation.labels import Example, find_examples
 from foveate.evaluation.statistics import estimate, resampled
 from foveate.evaluation.sweep import gather
-from foveate.evaluation.trials import FrontEnd, Rig, Trial
 from foveate.images.folders import spread
 from foveate.options import MIN_BUDGET
 

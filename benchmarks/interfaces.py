@@ -23,7 +23,7 @@ from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
 from foveate.targeting.templates import find
 from foveate.targeting.video import track_video
-from foveate.tasks import messages
+from foveate.tasks import inference_protocol
 from foveate.tasks.classifiers import load_classifier
 from foveate_client import Client
 from tests.integrations.networks import save
@@ -82,8 +82,10 @@ class Bench:
             return foveate.reconstruct(scene, **options)
 
         def infer() -> object:
-            asked = messages.Message({"image": self.scene[None]}, sized | {"binary_data_output": 1})
-            body, headers = messages.encode(asked, "inputs", binary=True)
+            asked = inference_protocol.Message(
+                {"image": self.scene[None]}, sized | {"binary_data_output": 1}
+            )
+            body, headers = inference_protocol.encode(asked, "inputs", binary=True)
             return self.post("/v2/models/foveate/infer", content=body, headers=headers)
 
         def stream() -> object:

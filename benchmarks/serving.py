@@ -12,7 +12,7 @@ from benchmarks.scenes import SIZES, jpeg_of, scene_of
 from benchmarks.timing import processor_seconds, resident_megabytes
 from benchmarks.wrk import flood
 from foveate.observer.networks.runtime import default_workers
-from foveate.tasks import messages
+from foveate.tasks import inference_protocol
 from tests.programs import running_server
 
 SECONDS = {"32×32": 2, "224×224": 5, "1920×1080": 5}
@@ -44,9 +44,12 @@ def _library_rate(file: bytes, seconds: float) -> float:
 
 def sizing() -> dict[str, float]:
     """The server's processor time for one request of each kind, which waiting does not change."""
-    batch, infer = {"image": scene_of(224, 224)[None]}, partial(messages.encode, side="inputs")
-    binary = infer(messages.Message(batch, {"binary_data_output": 1}), binary=True)
-    text = infer(messages.Message(batch), binary=False)
+    batch, infer = (
+        {"image": scene_of(224, 224)[None]},
+        partial(inference_protocol.encode, side="inputs"),
+    )
+    binary = infer(inference_protocol.Message(batch, {"binary_data_output": 1}), binary=True)
+    text = infer(inference_protocol.Message(batch), binary=False)
     requests = {
         "224×224, `/v2` in binary": ("/v2/models/foveate/infer", *binary, 100),
         "224×224, `/v2` in JSON": ("/v2/models/foveate/infer", *text, 40),

@@ -15,7 +15,7 @@ from itertools import accumulate, count
 import foveate
 from benchmarks.scenes import SIZES, jpeg_of, scene_of
 from benchmarks.timing import resident_megabytes
-from foveate.tasks import messages
+from foveate.tasks import inference_protocol
 from tests.programs import Server, running_server
 from tests.server.gauges import held
 from tests.server.streaming import Stream, eventually, stream
@@ -51,8 +51,12 @@ class Soak:
         return self.ask(f"/v1/reconstruct?{query}", jpeg_of(*size))
 
     def infer(self, size: tuple[int, int], _: random.Random) -> int:
-        asked = messages.Message({"image": scene_of(*size)[None]}, {"binary_data_output": 1})
-        return self.ask("/v2/models/foveate/infer", *messages.encode(asked, "inputs", binary=True))
+        asked = inference_protocol.Message(
+            {"image": scene_of(*size)[None]}, {"binary_data_output": 1}
+        )
+        return self.ask(
+            "/v2/models/foveate/infer", *inference_protocol.encode(asked, "inputs", binary=True)
+        )
 
     def watch(self, size: tuple[int, int], draw: random.Random) -> int:
         with stream(self.server) as client:

@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from foveate.evaluation import Classifier, load_classifier
 from foveate.server import problems
-from foveate.tasks import messages
+from foveate.tasks import inference_protocol
 
 NAME = "example"
 
@@ -23,7 +23,7 @@ def create_app(classifier: Classifier) -> FastAPI:
 
     @app.get("/v2")
     async def server_metadata() -> dict[str, Any]:
-        return {"name": NAME, "version": "1", "extensions": [messages.BINARY]}
+        return {"name": NAME, "version": "1", "extensions": [inference_protocol.BINARY]}
 
     @app.get(f"/v2/models/{NAME}")
     async def model_metadata() -> dict[str, Any]:
@@ -38,11 +38,13 @@ def create_app(classifier: Classifier) -> FastAPI:
 
     @app.post(f"/v2/models/{NAME}/infer")
     async def infer(request: Request) -> Response:
-        json_length = request.headers.get(messages.JSON_LENGTH)
-        asked = messages.decode(await request.body(), json_length, "inputs")
+        json_length = request.headers.get(inference_protocol.JSON_LENGTH)
+        asked = inference_protocol.decode(await request.body(), json_length, "inputs")
         scores = await run_in_threadpool(classifier.scores, asked.tensors["image"])
-        answer = messages.Message({"scores": scores}, id=asked.id)
-        body, headers = messages.encode(answer, "outputs", asked.wants_binary("scores"), NAME)
+        answer = inference_protocol.Message({"scores": scores}, id=asked.id)
+        body, headers = inference_protocol.encode(
+            answer, "outputs", asked.wants_binary("scores"), NAME
+        )
         return Response(body, headers=headers)
 
     return app

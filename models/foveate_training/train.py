@@ -9,10 +9,11 @@ import torch
 import foveate_weights
 from foveate import files
 from foveate.errors import OptionError
+from foveate.evaluation.baseline import BASELINE
 from foveate.evaluation.labels import Example
-from foveate.evaluation.report import BASELINE, summarise
-from foveate.evaluation.sweep import gather
-from foveate.evaluation.trials import FrontEnd, Rig
+from foveate.evaluation.report import summarise
+from foveate.evaluation.runner import measure
+from foveate.options import Options
 from foveate.tasks.classifiers import load_classifier
 from foveate_training.cards import Run, Scores, write_card
 from foveate_training.classroom import Classroom, asked, look
@@ -101,8 +102,6 @@ def _score(photos: Photos, recipe: Recipe, start: Path | None, output: Path) -> 
     cases = {"evenly binned": (BASELINE, None), "these models": ("default", output)}
     if start:
         cases["the models that the run started from"] = "default", start
-    rows = {}
-    for name, (preset, models) in cases.items():
-        trials = gather(examples, judge, [FrontEnd(preset, 0.1)], Rig(models=models)).by_front_end
-        rows[name] = summarise(trials)[-1]
+    runs = [Options(0.1, preset, models=models) for preset, models in cases.values()]
+    rows = dict(zip(cases, summarise(measure(examples, judge, runs))[1:], strict=True))
     return Scores(judge.name, len(examples), rows)

@@ -81,7 +81,7 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
         if self.labels is not None:
             self._label = int(self.labels[self._index])
         elif self.classifier:
-            self._label = int(self.classifier.answers(self._scene[None])[0])
+            self._label = self.classifier.answers([self._scene])[0].value
         self._camera, self._observer = pair(self._scene, Observer, replace(self.options, seed=seed))
         self._path = []
         self._look(chosen["first"])

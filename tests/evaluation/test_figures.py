@@ -4,8 +4,9 @@ import scipy.stats
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import foveate
+from foveate.evaluation.baseline import pixel_saving
 from foveate.evaluation.fidelity import mse, psnr, ssim
-from foveate.evaluation.statistics import estimate, pixel_saving, ratio, resampled
+from foveate.evaluation.statistics import estimate, ratio, resampled
 
 
 def test_psnr_and_ssim_equal_scikit_images(photo):

@@ -8,9 +8,10 @@ import timm
 import torch
 from PIL import Image
 
-from foveate import FoveateError, classify
+from foveate import FoveateError, Options, __version__, classify
 from foveate.evaluation import Classifier, evaluate, load_classifier
-from foveate.observer.presets import PRESETS
+from foveate.observer.plain import EvenGaze
+from foveate.observer.presets import PRESETS, Preset
 from tests.programs import foveate
 
 STRIPE_MODEL = """
@@ -73,6 +74,30 @@ def test_without_budgets_each_preset_has_its_own_and_the_baseline_has_them_all(s
     for name, preset in PRESETS.items():
         assert report.row(name, preset.budget).share == pytest.approx(preset.budget, rel=0.1)
         assert report.row("uniform", preset.budget).glimpses == 1
+
+
+def test_a_report_records_its_options_and_a_whole_value_equals_keywords(stripes):
+    judge = Classifier(sharp_stripes, size=64)
+    noisy = evaluate(stripes, judge, 0.3, "uniform", noise=20, seed=3, limit=2)
+    record = json.loads(noisy.to_json())
+
+    assert (record["foveate"], record["options"]["noise"]) == (__version__, 20)
+    assert noisy == evaluate(stripes, judge, options=Options(0.3, "uniform", 3, noise=20), limit=2)
+    assert noisy.rows[-1].psnr < evaluate(stripes, judge, 0.3, "uniform", limit=2).rows[-1].psnr
+
+
+def test_a_users_preset_is_measured_as_an_object_and_by_its_module(stripes, tmp_path):
+    onnx.save(onnx.parser.parse_model(STRIPE_MODEL), model := tmp_path / "model.onnx")
+    (tmp_path / "mine.py").write_text(
+        "import foveate\nfrom foveate.observer.plain import EvenGaze\n"
+        "foveate.register_preset('even', EvenGaze, 0.6)"
+    )
+    flags = "--classifier", model, "--preset", "mine:even", "--limit", 2, "--json"
+    named = json.loads(foveate("evaluate", stripes, *flags, cwd=tmp_path).stdout)["rows"][1]
+    report = evaluate(stripes, model, presets=[Preset(EvenGaze, 0.6)], limit=2)
+
+    assert (named["preset"], named["budget"]) == ("mine:even", 0.6)
+    assert named["psnr"] == report.row("EvenGaze", 0.6).psnr == report.row("uniform", 0.6).psnr
 
 
 def test_without_labels_the_original_answer_is_the_truth(stripes):

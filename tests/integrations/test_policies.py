@@ -46,7 +46,9 @@ def test_the_command_measures_a_policy_from_the_users_folder(folder, tmp_path):
     flags = ("--classifier", classifier, "--policy", "mine:look", "--limit", 2, "--json")
     done = command("evaluate", folder, *flags, cwd=tmp_path, PYTHONSAFEPATH="1")
     mine, shipped = (
-        json.loads(evaluation.evaluate(folder, classifier, policy=policy, limit=2).to_json())
+        json.loads(evaluation.evaluate(folder, classifier, policy=policy, limit=2).to_json())[
+            "rows"
+        ]
         for policy in (centre, None)
     )
-    assert json.loads(done.stdout) == mine != shipped
+    assert json.loads(done.stdout)["rows"] == mine != shipped

@@ -31,6 +31,9 @@ Noise = Annotated[float, Option()]
 Shake = Annotated[int, Option()]
 ModelFolder = Annotated[Path | None, Option(envvar="FOVEATE_MODELS")]
 Provider = Annotated[str, Option(envvar="FOVEATE_PROVIDER")]
+Classifier = Annotated[str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")]
+Half = Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")]
+Limit = Annotated[int | None, Option(min=1, help="The number of images, spread over the folder.")]
 Ray = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on this Ray cluster, whose workers see the same files."),

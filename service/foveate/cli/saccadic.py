@@ -10,22 +10,23 @@ from typer import Argument, Option
 
 from foveate.cli import flags
 from foveate.cli import saccadic_training as training
-from foveate.cli.console import complain, progress
+from foveate.cli.console import progress, skipping
 from foveate.cli.experiments import plan_experiments, run_experiments
 from foveate.cli.receipts import origin
-from foveate.errors import OptionError
-from foveate.observer.networks.models import as_models
-from foveate.options import CPU
+from foveate.errors import LabelError, OptionError
+from foveate.images.folders import find_images, spread
+from foveate.observer.observer import check_options
+from foveate.options import Options, check_choice
 
-_TAKERS = {"--periphery": {"sampling", "saccades"}, "--actor": {"saccades", "policies"}}
+_APPLIES_TO = {"--periphery": {"sampling", "saccades"}, "--actor": {"saccades", "policies"}}
 
 
+@flags.option_flags(without=["budget", "preset", "size", "policy"])
 def experiment(
     name: Annotated[str, Argument(help="sampling, saccades, grids or policies.")],
     folder: Annotated[Path, Argument(help="Images: with a labels.csv, or a sub-folder a class.")],
-    classifier: Annotated[
-        str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")
-    ] = "resnet50.tv_in1k",
+    options: Options,
+    classifier: flags.Classifier = "resnet50.tv_in1k",
     output: Annotated[
         Path, Option("--output", "-o", help="Writes STEM-NAME.csv and STEM-NAME.png.")
     ] = Path("saccadic"),
@@ -40,56 +41,55 @@ def experiment(
     uncropped: Annotated[
         bool, Option("--uncropped", help="Resize each whole image, as is usual for GTSRB.")
     ] = False,
-    half: Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")] = False,
-    limit: Annotated[
-        int | None, Option(min=1, help="Use so many images, spread over the folder.")
-    ] = None,
-    notebook: Annotated[
+    half: flags.Half = False,
+    limit: flags.Limit = None,
+    cache: Annotated[
         Path | None,
-        Option(help="Keeps measurements for later runs to share.", show_default="STEM.sqlite"),
+        Option("--cache", "--notebook", help="Keeps measurements.", show_default="STEM.sqlite"),
     ] = None,
-    seed: flags.Seed = 0,
-    models: flags.ModelFolder = None,
-    provider: flags.Provider = CPU,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Run one of the paper's experiments, and write its table and plot. Run it again to resume."""
-    from foveate.evaluation import load_classifier
+    from foveate.evaluation import load_classifier, runner
+    from foveate.evaluation.cache import ResultCache
     from foveate.evaluation.labels import find_examples
-    from foveate.images.folders import find_images, spread
-    from foveate.options import check_choice
-    from foveate.replication.bench import Bench
-    from foveate.replication.experiments import EXPERIMENTS, Setup
-    from foveate.replication.notebook import Notebook, digest
+    from foveate.papers.saccadic.experiments import EXPERIMENTS, Setup
 
     check_choice("experiment", name, EXPERIMENTS)
     for flag, given in (("--periphery", periphery), ("--actor", actor)):
-        if given and name not in _TAKERS[flag]:
+        if given and name not in _APPLIES_TO[flag]:
             raise OptionError(f"{flag} does not apply to the experiment {name}")
     originals = (path for path in find_images(folder) if not origin(path))  # not our own plot
     read = [*originals, Path(classifier), *(actor or ())]
     tables = plan_experiments([name], output, overwrite, folder, read)
-    judge = load_classifier(classifier, half=half, provider=provider)
+    check_options(options)
+    judge = load_classifier(classifier, half=half, provider=options.provider)
     judge = replace(judge, crop=1, squash=True) if uncropped else judge
     source = Path(classifier).read_bytes() if Path(classifier).is_file() else classifier
     examples = spread(find_examples(folder, judge.classes), limit)
-    with closing(Notebook(notebook or Path(f"{output}.sqlite"))) as notes:
-        bench = Bench(
+    if examples[0].label is None:
+        raise LabelError("the experiments need labels: a labels.csv, or a sub-folder a class")
+    failures: set[str] = set()
+
+    def measure(runs: list[Options], stepwise: list[Options]) -> runner.Measurements:
+        done = runner.measure(
             examples,
             judge,
-            digest(source, half),
-            notes,
-            as_models(models, provider).checked(),
-            seed,
-            lambda batches: progress(batches, "Measuring"),
+            runs,
+            stepwise=stepwise,
+            cache=results,
+            mapper=lambda work, batches: map(work, progress(batches, "Measuring")),
         )
-        setup = Setup(bench, periphery or (), actor or ())
+        failures.update(done.failures)
+        return done
+
+    with closing(ResultCache(cache or Path(f"{output}.sqlite"), source, half)) as results:
+        setup = Setup(measure, options, periphery or (), actor or ())
         run_experiments(tables, EXPERIMENTS, lambda _: setup, as_json)
-    for path, cause in bench.failures.items():
-        complain(f"{path}: {cause}")
-    if bench.failures:
-        raise typer.Exit(1)
+    with skipping() as skip:
+        for failure in sorted(failures):
+            skip(failure)
 
 
 app = typer.Typer(

@@ -33,7 +33,7 @@ def find_examples(folder: Path, classes: Sequence[Sequence[str]] = ()) -> list[E
     elif all(path.parent == folder for path in images):
         return [Example(path) for path in images]
     elif stray := next((path for path in images if path.parent == folder), None):
-        raise LabelError(f"{stray} lies beside the class folders, so it has no class")
+        raise LabelError(f"{stray} is outside the class folders, so it has no class")
     else:
         named = {path: path.relative_to(folder).parts[0] for path in images}
     numbers = _numbers(set(named.values()), classes)

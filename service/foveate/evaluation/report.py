@@ -5,28 +5,30 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import Any
 
-import numpy as np
+from rich.table import Table
+from rich.text import Text
 
-from foveate import files
+from foveate import __version__, files
 from foveate.errors import needs
 from foveate.escaping import for_terminal
+from foveate.evaluation.baseline import is_baseline, pixel_saving
 from foveate.evaluation.fidelity import psnr
-from foveate.evaluation.statistics import Estimate, estimate, pixel_saving, ratio, resampled
-from foveate.evaluation.trials import FrontEnd, Trial
+from foveate.evaluation.runner import Measurements, Trial
+from foveate.evaluation.statistics import Draws, Estimate, estimate, ratio, resampled
+from foveate.observer.presets import PRESETS, Preset, PresetSource
+from foveate.options import Options
 
-if TYPE_CHECKING:
-    from rich.table import Table
-
-BASELINE, ORIGINAL = "uniform", "original"
+ORIGINAL = "original"
 
 
 @dataclass(frozen=True)
 class Row:
-    """One front end. PSNR is that of the mean squared error over all images; None is undefined."""
+    """One run's figures. PSNR is of the mean squared error over all images. None is undefined."""
 
     preset: str
     budget: float
@@ -46,30 +48,31 @@ class Row:
 
 @dataclass(frozen=True)
 class Report:
-    """Unless `labelled`, `top1` is agreement with the classifier's answer on the original."""
+    """Unless `labelled`, `top1` is agreement with the classifier's answer on the original.
+
+    `options` holds the options that all rows share.
+    """
 
     classifier: str
     images: int
     labelled: bool
     rows: list[Row]
     failures: list[str]
+    options: Mapping[str, Any]
 
     @property
     def measure(self) -> str:
         return "top-1" if self.labelled else "agreement"
 
     def row(self, preset: str, budget: float = 1.0, early_stop: bool | None = None) -> Row:
-        """Only the baseline can be there both ways; by default it is without early stop."""
+        """If a report has a row both with and without early stop, the default is without."""
         rows = (row for row in self.rows if early_stop in (None, row.early_stop))
         return {(row.preset, row.budget): row for row in rows}[preset, budget]
 
     def to_json(self) -> str:
-        return json.dumps({"version": 1, **asdict(self)}, indent=2)
+        return json.dumps({"version": 1, "foveate": __version__, **asdict(self)}, indent=2)
 
     def table(self) -> Table:
-        from rich.table import Table  # a server imports this module, and prints no table
-        from rich.text import Text
-
         title = f"{self.classifier} on {self.images} images, with 95% intervals"
         table = Table(
             *("preset", "pixels", "glimpses", f"{self.measure} %", "kept %"),
@@ -80,7 +83,7 @@ class Report:
         )
         for row in self.rows:
             table.add_row(
-                row.name,
+                Text(for_terminal(row.name)),
                 f"{row.share:.1%}",
                 f"{row.glimpses:.1f}",
                 interval(row.top1, 100),
@@ -95,8 +98,11 @@ class Report:
         """Draw accuracy against pixels read, in the format of the path's suffix."""
         with needs("train", "A plot"):
             from foveate.evaluation.plots import accuracy_figure
+        original, *rows = self.rows
+        points = [(row.name, row.share, row.top1) for row in rows if row.top1]
+        title, best = f"{self.classifier}, {self.images} images", original.top1
         with files.replacing(Path(path)) as draft:
-            accuracy_figure([self]).savefig(draft, dpi=150)
+            accuracy_figure({title: (best, points)}, self.measure).savefig(draft, dpi=150)
 
 
 def interval(figure: Estimate | None, scale: float = 1) -> str:
@@ -105,33 +111,38 @@ def interval(figure: Estimate | None, scale: float = 1) -> str:
     return f"{figure.value * scale:.1f} ({figure.low * scale:.1f}–{figure.high * scale:.1f})"
 
 
-def summarise(trials: Mapping[FrontEnd | None, Sequence[Trial]], seed: int = 0) -> list[Row]:
-    hits = [np.array([trial.hit for trial in series]) for series in trials.values()]
-    top1 = dict(zip(trials, resampled(hits, seed), strict=True))
-    share = {key: fmean(trial.share for trial in series) for key, series in trials.items()}
-    rival = [(share[key], top1[key]) for key in trials if is_rival(key)]
+def summarise(done: Measurements, seed: int = 0) -> list[Row]:
+    """A row for the originals, and one for each run. A trial's score must be a number."""
+    runs = [Options(1.0, ORIGINAL), *done.runs]
+    series = [done.originals, *map(done.trials, done.runs)]
+    top1s = resampled([[trial.score for trial in trials] for trials in series], seed)
+    shares = [fmean(trial.share for trial in trials) for trials in series]
+    on_curve = [run is runs[0] or is_baseline(run) for run in runs]
+    curve = list(compress(zip(shares, top1s, strict=True), on_curve))
 
-    def row(key: FrontEnd | None) -> Row:
-        series = trials[key]
+    def row(run: Options, trials: Sequence[Trial], share: float, top1: Draws, rival: bool) -> Row:
         return Row(
-            key.preset if key else ORIGINAL,
-            key.budget if key else 1.0,
-            share[key],
-            fmean(trial.glimpses for trial in series),
-            estimate(top1[key]),
-            estimate(ratio(top1[key], top1[None])),
-            _finite(psnr(fmean(trial.mse for trial in series))),
-            _finite(fmean(trial.ssim for trial in series)),
-            None if is_rival(key) else estimate(pixel_saving(share[key], top1[key], rival)),
-            key.early_stop if key else False,
+            _name(run.preset),
+            run.budget or share,
+            share,
+            fmean(trial.glimpses for trial in trials),
+            estimate(top1),
+            estimate(ratio(top1, top1s[0])),
+            _finite(psnr(fmean(trial.mse for trial in trials))),
+            _finite(fmean(trial.ssim for trial in trials)),
+            None if rival else estimate(pixel_saving(share, top1, curve)),
+            run.early_stop,
         )
 
-    return [row(key) for key in trials]
+    return list(map(row, runs, series, shares, top1s, on_curve, strict=True))
 
 
-def is_rival(key: FrontEnd | None) -> bool:
-    """The original and the evenly binned camera at a fixed budget: what savings are taken from."""
-    return key is None or (key.preset == BASELINE and not key.early_stop)
+def _name(preset: PresetSource) -> str:
+    """The name that a preset was given by, or else is registered under, or else its gaze's."""
+    if isinstance(preset, str):
+        return preset
+    own = getattr(preset.gaze, "__name__", None) if isinstance(preset, Preset) else None
+    return next((name for name, known in PRESETS.items() if known == preset), own or repr(preset))
 
 
 def _finite(figure: float) -> float | None:

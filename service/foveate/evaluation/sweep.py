@@ -1,112 +1,73 @@
 """Evaluating a classifier over budgets and presets."""
 
+import math
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from foveate.errors import ImageError, OptionError
+from foveate.errors import OptionError
+from foveate.evaluation.baseline import with_baseline
 from foveate.evaluation.labels import Example, find_examples
-from foveate.evaluation.report import BASELINE, Report, is_rival, summarise
-from foveate.evaluation.trials import FrontEnd, Rig, Trial, Trials, run_trials
+from foveate.evaluation.report import Report, summarise
+from foveate.evaluation.runner import Mapper, measure
 from foveate.images.folders import find_images, spread
-from foveate.observer.networks.models import ModelSource
-from foveate.observer.policies import Policy
-from foveate.observer.presets import find_preset
-from foveate.options import Options
-from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
+from foveate.observer.observer import check_options
+from foveate.observer.presets import PresetSource, find_preset
+from foveate.options import Options, Part, check_range, takes_options
+from foveate.tasks.classifiers import ClassifierSource, load_classifier
 
-BATCH = 8
-BASELINE_BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.3, 0.41, 0.6)
-"""Where the evenly binned camera is also measured, to find the pixels that it needs to match us."""
-
-type Mapper = Callable[
-    [Callable[[Sequence[Example]], Trials], Sequence[Sequence[Example]]], Iterable[Trials]
-]
-"""Runs the work on each batch, and gives the results in order, as `map` does."""
+PER_ROW = ("budget", "preset")
+"""The options that differ from row to row of a report."""
 
 
+@takes_options(parts=Part.ALL, without=(*PER_ROW, "size"))
 def evaluate(
     folder: str | os.PathLike[str],
     classifier: ClassifierSource,
     budgets: Sequence[float] | None = None,
-    presets: Sequence[str] = ("default",),
+    presets: Sequence[PresetSource] | None = None,
     *,
-    early_stop: bool = False,
-    seed: int = 0,
-    models: ModelSource = None,
-    policy: Policy | None = None,
-    noise: float = 0.0,
-    shake: int = 0,
+    options: Options,
     limit: int | None = None,
     unlabelled: bool = False,
     mapper: Mapper = map,
 ) -> Report:
     """Measure a classifier on a folder's originals, and behind each preset at each budget.
 
-    The evenly binned camera is always measured too. `limit` takes so many images, spread evenly
-    over the folder. Without labels, or with `unlabelled`, top-1 is agreement with the original.
-    Without `budgets`, each preset has its own. With `early_stop`, a budget is the most that an
-    image may take; the baseline keeps to fixed ones.
+    The evenly binned camera is always measured too. `limit` is the number of images to use, spread
+    evenly over the folder. Without labels, or with `unlabelled`, top-1 is agreement with the answer
+    on the original. Without `budgets`, each preset has its own. With `early_stop`, a budget is the
+    most that an image may take; the baseline keeps to fixed budgets.
     """
-    front_ends = _front_ends(budgets, presets, early_stop)
-    rig = Rig(Options(seed=seed).seed, models, policy, noise, shake)
-    if limit is not None and limit < 1:
-        raise OptionError(f"limit must be 1 or more, got {limit}")
-    judge = load_classifier(classifier)
+    runs = with_baseline(_runs(budgets, presets, options))
+    check_options(runs[0])
+    if limit is not None:
+        check_range("limit", limit, 1, math.inf)
+    judge = load_classifier(classifier, provider=options.provider)
     examples = (
         [Example(path) for path in find_images(Path(folder))]
         if unlabelled
         else find_examples(Path(folder), judge.classes)
     )
-    done = gather(spread(examples, limit), judge, front_ends, rig, mapper)
-    if not (trials := done.by_front_end):
-        raise ImageError(f"no image in {folder} could be read; the first: {done.failures[0]}")
-    labelled = examples[0].label is not None
-    return Report(judge.name, len(trials[None]), labelled, summarise(trials, seed), done.failures)
+    done = measure(spread(examples, limit), judge, runs, mapper=mapper)
+    rows, labelled = summarise(done, options.seed), examples[0].label is not None
+    shared = {name: value for name, value in options.record().items() if name not in PER_ROW}
+    return Report(judge.name, len(done.images), labelled, rows, done.failures, shared)
 
 
-def gather(
-    examples: Sequence[Example],
-    classifier: Classifier,
-    front_ends: Sequence[FrontEnd],
-    rig: Rig,
-    mapper: Mapper = map,
-) -> Trials:
-    """Every example's trials, run a batch at a time."""
-    work = partial(run_trials, classifier=classifier, front_ends=front_ends, rig=rig)
-    trials: dict[FrontEnd | None, list[Trial]] = defaultdict(list)
-    failures: list[str] = []
-    for done in mapper(work, [examples[n : n + BATCH] for n in range(0, len(examples), BATCH)]):
-        failures += done.failures
-        for front_end, batch in done.by_front_end.items():
-            trials[front_end] += batch
-    return Trials(dict(trials), failures)
-
-
-def _front_ends(
-    budgets: Sequence[float] | None, presets: Sequence[str], early_stop: bool
-) -> list[FrontEnd]:
-    def budgets_of(preset: str) -> list[float]:
-        own = find_preset(preset).budget
-        return sorted(
-            {
-                Options(n).budget or own
-                for n in np.ravel(own if budgets is None else budgets).tolist()
-            }
-        )
-
-    asked = [
-        FrontEnd(preset, budget, early_stop)
-        for preset in dict.fromkeys(np.ravel(presets).tolist())
-        for budget in budgets_of(preset)
-    ]
-    if not asked:
+def _runs(
+    budgets: Sequence[float] | None, presets: Sequence[PresetSource] | None, options: Options
+) -> list[Options]:
+    """A run for each preset and budget. Either list may also be a single value."""
+    runs = []
+    for preset in np.ravel(np.array(options.preset if presets is None else presets, object)):
+        own = options.budget or find_preset(preset).budget
+        shares = np.ravel(own if budgets is None else budgets).tolist()
+        asked = (replace(options, preset=preset, budget=share) for share in shares)
+        runs += sorted(asked, key=lambda run: run.budget or own)
+    if not runs:
         raise OptionError("expected at least one budget and one preset")
-    ours, shares = [each for each in asked if not is_rival(each)], {each.budget for each in asked}
-    least = min(shares) / (4 if early_stop else 2)
-    shares.update(budget for budget in BASELINE_BUDGETS if ours and budget >= least)
-    return ours + [FrontEnd(BASELINE, budget) for budget in sorted(shares)]
+    return runs

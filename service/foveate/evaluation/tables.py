@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import rich.table
@@ -49,9 +49,9 @@ class Table:
             writer.writerow({name: _written(cell) for name, cell in record.items()})
         files.write(table, text.getvalue())
         with needs("targeting", "A plot"):
-            from foveate.evaluation.charts import draw_chart
+            from foveate.evaluation.plots import table_figure
         with files.replacing(plot) as draft:
-            draw_chart(self).savefig(draft, dpi=80)
+            table_figure(self.title, records, **asdict(self.chart)).savefig(draft, dpi=80)
 
 
 def _written(cell: str | float | None) -> str | float | None:

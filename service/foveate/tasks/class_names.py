@@ -1,4 +1,4 @@
-"""The names of a classifier's outputs, from a file as people keep them."""
+"""The names of a classifier's outputs, from a text or JSON file."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Classifiers, unchanged, behind one call: pictures in, scores out."""
+"""Classifiers from any source, as one type that takes pictures and gives scores."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from foveate.arrays import Colour, Picture
-from foveate.errors import ModelError, OptionError, needs
+from foveate.errors import LabelError, ModelError, OptionError, needs
 from foveate.images.framing import frame
 from foveate.images.tensors import as_numpy
 from foveate.options import CPU
-from foveate.tasks import graphs
 from foveate.tasks.class_names import read_class_names
+from foveate.tasks.image_networks import ImageNetwork, from_address, from_onnx
+from foveate.tasks.protocol import Answer
 
 type Pictures = NDArray[np.uint8]
 """N×H×W×3 sRGB, 0 to 255."""
@@ -63,23 +64,34 @@ class Classifier:
             raise ModelError(f"{self.name} gave NaN as a score")
         return scores
 
-    def answers(self, pictures: Pictures) -> NDArray[np.intp]:
+    def answers(self, pictures: Sequence[Picture]) -> list[Answer]:
         """Each picture's top class."""
-        return top_classes(self.scores(pictures))
+        return [
+            Answer(int(own.argmax()), float(self._weigh(own)[1].max()), len(own))
+            if own.ndim
+            else Answer(int(own))
+            for own in self.scores(np.stack(pictures))
+        ]
+
+    def score(self, answer: Answer, truth: int) -> bool:
+        """Whether the top class is the true one."""
+        if answer.outputs and truth >= answer.outputs:
+            raise LabelError(
+                f"the labels name class {truth}, but {self.name} has only the outputs "
+                f"0 to {answer.outputs - 1}"
+            )
+        return bool(answer.value == truth)
 
     def chances(self, picture: Picture) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The classes that it weighs for one picture, in order, and their probabilities."""
-        return self.weigh(self.scores(picture[None])[0])
+        """The class numbers, in order, and each one's probability for this picture."""
+        return self._weigh(self.scores(picture[None])[0])
 
-    def weigh(self, scores: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The same, from one picture's scores.
-
-        Scores that are not probabilities already are taken as logits. A bare class is certain.
-        """
+    def _weigh(self, scores: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Scores that are not probabilities are taken as logits. A bare class number is certain."""
         if scores.ndim == 0 and scores >= 0:
             return np.array([scores], np.intp), np.ones(1)
         if scores.ndim == 0 or not np.isfinite(scores.max()):
-            raise ModelError(f"{self.name} gave {scores.max()} as its answer")
+            raise ModelError(f"{self.name} gave {scores.max()} as its top score")
         scores = scores.astype(np.float64)
         if scores.min() < 0 or abs(scores.sum() - 1) > 0.01:
             scores = np.exp(scores - scores.max())
@@ -118,42 +130,25 @@ def load_classifier(
     if crop is not None and not MIN_CROP <= crop <= 1:
         raise OptionError(f"crop must be {MIN_CROP} to 1 of the short side, got {crop}")
     names = read_class_names(Path(classes)) if classes else ()
-    loaded = _load(source, size, mean, std, half, provider, timeout)
-    return replace(loaded, crop=crop or loaded.crop, classes=names or loaded.classes)
-
-
-def _load(
-    source: ClassifierSource,
-    size: int | None,
-    mean: Colour | None,
-    std: Colour | None,
-    half: bool,
-    provider: str,
-    timeout: float,
-) -> Classifier:
     if isinstance(source, Classifier):
-        return source
-    statistics = normalisation(source, mean, std)
-    if isinstance(source, str) and is_address(source):
-        return _from_graph(graphs.from_address(source, timeout), size, *statistics)
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _CHECKPOINTS:
+        loaded = source
+    elif isinstance(source, str) and is_address(source):
+        loaded = _from_network(from_address(source, timeout), size, mean, std)
+    elif isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _CHECKPOINTS:
         raise ModelError(
             f"{source} is a training framework's file; export it to ONNX, or in Python pass "
             "the loaded model as the classifier"
         )
-    if isinstance(source, os.PathLike) or (
+    elif isinstance(source, os.PathLike) or (
         isinstance(source, str) and source.lower().endswith(".onnx")
     ):
-        return _from_graph(graphs.from_onnx(Path(source), provider), size, *statistics)
-    if isinstance(source, str) or hasattr(source, "state_dict"):
-        with needs("train", "A timm classifier"):
-            from foveate.tasks.torch_models import from_torch
-        return from_torch(source, size, mean, std, half)
-    return Classifier(source, getattr(source, "__name__", "classifier"), size or Classifier.size)
-
-
-def top_classes(scores: NDArray[Any]) -> NDArray[np.intp]:
-    return np.asarray(scores if scores.ndim == 1 else scores.argmax(1), np.intp)
+        loaded = _from_network(from_onnx(Path(source), provider), size, mean, std)
+    elif isinstance(source, str) or hasattr(source, "state_dict"):
+        loaded = _from_torch(source, size, mean, std, half)
+    else:
+        name = getattr(source, "__name__", "classifier")
+        loaded = Classifier(source, name, size or Classifier.size)
+    return replace(loaded, crop=crop or loaded.crop, classes=names or loaded.classes)
 
 
 def is_address(source: str) -> bool:
@@ -174,11 +169,34 @@ def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.floa
     return np.asarray(rows.reshape(pictures.shape), np.float32)
 
 
-def _from_graph(graph: graphs.Graph, size: int | None, mean: Colour, std: Colour) -> Classifier:
-    def predict(pictures: Pictures) -> NDArray[Any]:
-        return graph.scores(
-            pictures if graph.dtype == np.uint8 else normalised(pictures, mean, std)
-        )
+def _from_network(
+    network: ImageNetwork, size: int | None, mean: Colour | None, std: Colour | None
+) -> Classifier:
+    statistics = normalisation(network, mean, std)
 
-    side = size or graph.shape[2] or Classifier.size
-    return Classifier(predict, graph.name, side, classes=graph.classes)
+    def predict(pictures: Pictures) -> NDArray[Any]:
+        raw = network.dtype == np.uint8
+        return network.scores(pictures if raw else normalised(pictures, *statistics))
+
+    side = size or network.shape[2] or Classifier.size
+    return Classifier(predict, network.name, side, classes=network.classes)
+
+
+def _from_torch(
+    source: Any, size: int | None, mean: Colour | None, std: Colour | None, half: bool
+) -> Classifier:
+    """A timm name, or a module that takes normalised N×3×H×W."""
+    with needs("train", "A timm classifier"):
+        from foveate.tasks import torch_models
+    model = torch_models.load(source)
+    config, statistics = getattr(model, "pretrained_cfg", {}), normalisation(model, mean, std)
+    predict = torch_models.predictor(model, half)
+    return Classifier(
+        lambda pictures: predict(normalised(pictures, *statistics)),
+        source if isinstance(source, str) else type(source).__name__,
+        size or config.get("input_size", (Classifier.size,))[-1],
+        config.get("crop_pct", Classifier.crop),
+        config.get("interpolation", Classifier.resampling),
+        torch_models.class_names(model, config),
+        config.get("crop_mode") == "squash",
+    )

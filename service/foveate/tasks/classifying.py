@@ -1,4 +1,4 @@
-"""The loop, and then a classifier."""
+"""`classify`: run the loop on an image, and label the picture."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A classifier on another server. Whatever goes wrong there comes back as an error with a cause."""
+"""A client for a model on an Open Inference Protocol server."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from foveate.errors import (
     SlowClassifierError,
     describe_invalid,
 )
-from foveate.tasks import messages
+from foveate.tasks.inference_protocol import BINARY, JSON_LENGTH, Message, decode, encode
 
 MAX_REPLY = 32 << 20
 
@@ -72,18 +72,18 @@ class RemoteModel:
 
     def speaks_binary(self) -> bool:
         try:
-            return messages.BINARY in json.loads(self._call("GET", "/v2")[0])["extensions"]
+            return BINARY in json.loads(self._call("GET", "/v2")[0])["extensions"]
         except ValueError, LookupError, TypeError:  # JSON tensors are what every server takes
             return False
 
     def infer(self, name: str, values: NDArray[Any], binary: bool) -> Mapping[str, NDArray[Any]]:
-        request = messages.Message({name: values}, {"binary_data_output": True} if binary else {})
-        body, headers = messages.encode(request, "inputs", binary)
+        request = Message({name: values}, {"binary_data_output": True} if binary else {})
+        body, headers = encode(request, "inputs", binary)
         body, replied = self._call("POST", f"/v2/models/{self.path}/infer", body, headers)
         try:
-            return messages.decode(body, replied.get(messages.JSON_LENGTH), "outputs").tensors
+            return decode(body, replied.get(JSON_LENGTH), "outputs").tensors
         except FoveateError as error:
-            raise ClassifierError(f"{self._title} answered nonsense: {error}") from error
+            raise ClassifierError(f"{self._title} gave a malformed reply: {error}") from error
 
     @property
     def _title(self) -> str:

@@ -1,19 +1,19 @@
-"""Classifiers from timm and torch."""
+"""Loading and calling models from timm and torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import timm
 import timm.data
 import torch
+from numpy.typing import NDArray
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from foveate.arrays import Colour
 from foveate.errors import ModelError
-from foveate.tasks.classifiers import Classifier, Pictures, normalisation, normalised
 
 
 def pretrained(name: str) -> Any:
@@ -39,35 +39,23 @@ def _fold_batch_norms(resnet: nn.Module) -> None:
                 setattr(module, norm_name, nn.Identity())
 
 
-def from_torch(
-    source: Any, size: int | None, mean: Colour | None, std: Colour | None, half: bool
-) -> Classifier:
-    """A timm name, or a module that takes normalised N×3×H×W."""
-    model: nn.Module = (
-        pretrained(source).to("cuda" if torch.cuda.is_available() else "cpu")
-        if isinstance(source, str)
-        else source
-    )
-    config = getattr(model, "pretrained_cfg", {})
-    like = next(model.parameters(), torch.empty(0))
-    mean, std = normalisation(model, mean, std)
+def load(source: Any) -> Any:
+    """A module as it is, or the timm model of this name, on a GPU if there is one."""
+    if not isinstance(source, str):
+        return source
+    return pretrained(source).to("cuda" if torch.cuda.is_available() else "cpu")
 
-    def predict(pictures: Pictures) -> torch.Tensor:
-        batch = torch.from_numpy(normalised(pictures, mean, std)).to(like).permute(0, 3, 1, 2)
+
+def predictor(model: nn.Module, half: bool) -> Callable[[NDArray[np.float32]], Any]:
+    """The model, as a function of normalised N×H×W×3 pictures."""
+    like = next(model.parameters(), torch.empty(0))
+
+    def predict(pictures: NDArray[np.float32]) -> Any:
         precision = torch.autocast(like.device.type, torch.bfloat16, enabled=half)
         with _evaluating(model), torch.inference_mode(), precision:
-            scores: torch.Tensor = model(batch)
-        return scores
+            return model(torch.from_numpy(pictures).to(like).permute(0, 3, 1, 2))
 
-    return Classifier(
-        predict,
-        source if isinstance(source, str) else type(source).__name__,
-        size or config.get("input_size", (Classifier.size,))[-1],
-        config.get("crop_pct", Classifier.crop),
-        config.get("interpolation", Classifier.resampling),
-        _classes(model, config),
-        config.get("crop_mode") == "squash",
-    )
+    return predict
 
 
 @contextmanager
@@ -83,7 +71,7 @@ def _evaluating(model: nn.Module) -> Iterator[None]:
             module.training = True
 
 
-def _classes(model: nn.Module, config: dict[str, Any]) -> list[list[str]]:
+def class_names(model: nn.Module, config: dict[str, Any]) -> list[list[str]]:
     """Each output's names: the model's own, or ImageNet's words and WordNet id."""
     if names := config.get("label_names"):
         return [[name] for name in names]

@@ -104,7 +104,7 @@ def test_a_remote_classifier_is_sent_what_it_asks_for(chained, remote, png, answ
     ("answer", "status", "cause"),
     [
         ((500, {"error": "out of memory"}), 502, "out of memory"),
-        ((200, "<html>"), 502, "nonsense"),
+        ((200, "<html>"), 502, "malformed reply"),
         ((200, scores([1, float("nan")])), 502, "NaN"),
         ((200, scores([1, float("inf")])), 502, "inf"),
         ((200, scores([0.5])), 502, "scores"),

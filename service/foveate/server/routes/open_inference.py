@@ -20,8 +20,8 @@ from foveate.server.routes.replies import usage_headers
 from foveate.server.routes.uploads import admitted
 from foveate.server.service import Service, TheService
 from foveate.server.settings import Settings
-from foveate.tasks import messages
-from foveate.tasks.messages import Message
+from foveate.tasks import inference_protocol
+from foveate.tasks.inference_protocol import Message
 
 NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
 MAX_BATCH = 1024
@@ -66,7 +66,7 @@ router = APIRouter(tags=public.tags, dependencies=[Depends(_known)])
 
 @public.get("/v2")
 async def server_metadata() -> dict[str, Any]:
-    return {"name": NAME, "version": foveate.__version__, "extensions": [messages.BINARY]}
+    return {"name": NAME, "version": foveate.__version__, "extensions": [inference_protocol.BINARY]}
 
 
 @public.get("/v2/health/live")
@@ -103,10 +103,10 @@ async def model_ready() -> dict[str, Any]:
 @router.post(f"{VERSIONED}/infer", include_in_schema=False)
 async def infer(request: Request, service: TheService) -> Response:
     """Reconstruct a batch. The request's parameters are the options of `/v1/reconstruct`."""
-    json_length = request.headers.get(messages.JSON_LENGTH)
+    json_length = request.headers.get(inference_protocol.JSON_LENGTH)
     async with admitted(request, service) as body:
         message = await service.workers.parse(
-            lambda: messages.decode(body, json_length, "inputs"), len(body)
+            lambda: inference_protocol.decode(body, json_length, "inputs"), len(body)
         )
         scenes, options = _scenes(message), _options(message).amend(service.options)
         weight = _weigh(scenes, options.size, service.settings)
@@ -122,7 +122,7 @@ def _scenes(message: Message) -> NDArray[np.uint8]:
         raise OptionError(f"the one output is {OUTPUT!r}, got {list(message.wanted)!r:.200}")
     scenes = message.tensors[INPUT]
     if scenes.dtype != np.uint8 or scenes.shape[3:] != (3,):
-        found = f"{messages.datatype_of(scenes)} {list(scenes.shape)}"
+        found = f"{inference_protocol.datatype_of(scenes)} {list(scenes.shape)}"
         raise ImageError(f"expected {INPUT!r} to be UINT8 of N×H×W×3, got {found}")
     return scenes
 
@@ -155,6 +155,6 @@ def _answer(message: Message, options: Options, service: Service) -> Response:
         {"pixels_read": totals.pixels_read, "glimpses": totals.glimpses},
         message.id,
     )
-    body, headers = messages.encode(reply, "outputs", message.wants_binary(OUTPUT), NAME)
+    body, headers = inference_protocol.encode(reply, "outputs", message.wants_binary(OUTPUT), NAME)
     service.meter.add(totals)
     return Response(body, headers=headers | usage_headers(totals))

@@ -18,7 +18,7 @@ _ONNX_TYPES: dict[str, type[np.generic]] = {
 
 
 @dataclass(frozen=True)
-class Graph:
+class ImageNetwork:
     """`shape` and `dtype` are those of its input. Sides that may vary are None."""
 
     name: str
@@ -48,7 +48,7 @@ def _image_shape(shape: Sequence[object]) -> list[int | None] | None:
     return [side if isinstance(side, int) and side > 0 else None for side in shape]
 
 
-def from_onnx(path: Path, provider: str) -> Graph:
+def from_onnx(path: Path, provider: str) -> ImageNetwork:
     inputs = runtime.session(path, provider).get_inputs()
     if len(inputs) != 1 or not (shape := _image_shape(inputs[0].shape)):
         found = ", ".join(f"{each.name} {each.shape}" for each in inputs)
@@ -61,11 +61,11 @@ def from_onnx(path: Path, provider: str) -> Graph:
         except Exception as error:  # its errors share no narrower base
             raise ModelError(f"{path} failed on its input: {error}") from error
 
-    return Graph(path.name, shape, np.dtype(dtype), run)
+    return ImageNetwork(path.name, shape, np.dtype(dtype), run)
 
 
-def from_address(address: str, timeout: float) -> Graph:
-    from foveate.tasks.messages import DATATYPES
+def from_address(address: str, timeout: float) -> ImageNetwork:
+    from foveate.tasks.inference_protocol import DATATYPES
     from foveate.tasks.remote import RemoteModel
 
     model = RemoteModel.at(address, timeout)
@@ -83,4 +83,4 @@ def from_address(address: str, timeout: float) -> Graph:
         return outputs.get(metadata.outputs[0].name, next(iter(outputs.values())))
 
     classes = [[name] for name in metadata.classes]
-    return Graph(model.name, shape, DATATYPES[taken.datatype], run, classes)
+    return ImageNetwork(model.name, shape, DATATYPES[taken.datatype], run, classes)

@@ -1,4 +1,4 @@
-"""The protocol's requests and responses, with no I/O.
+"""The Open Inference Protocol's requests and responses, with no I/O.
 
 A message is a JSON object that lists tensors. A tensor's values are its `data`, flat or nested, or
 with the binary extension its `binary_data_size` bytes after the JSON, little-endian in row order.
@@ -78,7 +78,7 @@ class _Request(BaseModel):
 
 
 def decode(body: bytes, json_length: str | None, side: Side) -> Message:
-    """Parse a message. Nothing is allocated on the word of a shape alone."""
+    """Parse a message. A tensor is allocated only if its data fits its declared shape."""
     text, rest = _split(body, json_length)
     document = _document(text, side)
     tensors = {}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from foveate import FoveateError
-from foveate.tasks.messages import DATATYPES, JSON_LENGTH, Message, decode, encode
+from foveate.tasks.inference_protocol import DATATYPES, JSON_LENGTH, Message, decode, encode
 
 tensors = st.sampled_from(list(DATATYPES.values())).flatmap(
     lambda dtype: arrays(dtype, array_shapes(max_dims=4, max_side=3))

@@ -1,7 +1,7 @@
 import csv
 import json
 from contextlib import closing
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import onnx
@@ -11,13 +11,13 @@ from typer.testing import CliRunner
 
 import foveate
 import foveate_weights
-from foveate import FoveateError, Models
+from foveate import FoveateError, Options
 from foveate.cli.main import app
 from foveate.evaluation import Classifier, evaluate
+from foveate.evaluation.cache import ResultCache
 from foveate.evaluation.labels import find_examples
-from foveate.replication.bench import Bench
-from foveate.replication.experiments import EXPERIMENTS, Setup
-from foveate.replication.notebook import Notebook
+from foveate.evaluation.runner import measure
+from foveate.papers.saccadic.experiments import EXPERIMENTS, Setup
 
 SIDE = 56
 
@@ -43,10 +43,14 @@ class Lightness:
 
 
 @pytest.fixture
-def bench(folder, tmp_path):
-    with closing(Notebook(tmp_path / "notes.sqlite")) as notes:
-        classifier = Classifier(Lightness(), size=SIDE)
-        yield Bench(find_examples(folder), classifier, b"lightness", notes, Models())
+def classifier():
+    return Classifier(Lightness(), size=SIDE)
+
+
+@pytest.fixture
+def runner(folder, classifier, tmp_path):
+    with closing(ResultCache(tmp_path / "cache.sqlite", "lightness")) as cache:
+        yield partial(measure, find_examples(folder), classifier, cache=cache)
 
 
 def find(table, **wanted):
@@ -54,8 +58,8 @@ def find(table, **wanted):
     return row
 
 
-def test_reconstruction_saves_the_light_pictures_that_black_gaps_lose(bench):
-    table = EXPERIMENTS["sampling"](Setup(bench, [0.02]))
+def test_reconstruction_saves_the_light_pictures_that_black_gaps_lose(runner):
+    table = EXPERIMENTS["sampling"](Setup(runner, peripheries=[0.02]))
     filled, black = (
         find(table, camera="2% periphery", picture=picture, glimpse=5)
         for picture in ("reconstructed", "samples on black")
@@ -68,32 +72,32 @@ def test_reconstruction_saves_the_light_pictures_that_black_gaps_lose(bench):
     assert find(table, camera="evenly binned", glimpse=5)["pixels"] == pytest.approx(0.4, abs=0.02)
 
 
-def test_table_one_agrees_with_evaluate(bench, folder):
-    ours = find(EXPERIMENTS["grids"](Setup(bench)), camera="saccadic-7x7", early_stop="yes")
-    report = evaluate(folder, bench.classifier, presets=["saccadic-7x7"], early_stop=True)
+def test_table_one_agrees_with_evaluate(runner, classifier, folder):
+    ours = find(EXPERIMENTS["grids"](Setup(runner)), camera="saccadic-7x7", early_stop="yes")
+    report = evaluate(folder, classifier, presets=["saccadic-7x7"], early_stop=True)
     (theirs,) = (row for row in report.rows if row.preset == "saccadic-7x7")
 
     assert ours["glimpse"] < 7
     assert (ours["pixels"], ours["ssim"]) == pytest.approx((theirs.share, theirs.ssim))
 
 
-def test_no_picture_is_judged_twice_and_no_episode_run_twice(bench, monkeypatch):
-    first = EXPERIMENTS["saccades"](Setup(bench, [0.02]))
-    EXPERIMENTS["grids"](Setup(bench))
-    seen = bench.classifier.predict.seen
+def test_no_picture_is_judged_twice_and_no_episode_run_twice(runner, classifier, monkeypatch):
+    first = EXPERIMENTS["saccades"](Setup(runner, peripheries=[0.02]))
+    EXPERIMENTS["grids"](Setup(runner))
+    seen = classifier.predict.seen
     assert len(set(seen)) == len(seen)
 
     monkeypatch.delattr(foveate.Camera, "read")
-    assert EXPERIMENTS["saccades"](Setup(bench, [0.02])) == first
+    assert EXPERIMENTS["saccades"](Setup(runner, peripheries=[0.02])) == first
     with pytest.raises(AttributeError):
-        EXPERIMENTS["saccades"](Setup(replace(bench, seed=1), [0.02]))
+        EXPERIMENTS["saccades"](Setup(runner, Options(seed=1), [0.02]))
 
 
-def test_an_actor_is_also_scored_on_the_classes_that_it_was_trained_on(bench, tmp_path):
+def test_an_actor_is_also_scored_on_the_classes_that_it_was_trained_on(runner, tmp_path):
     model = onnx.load(foveate_weights.FOLDER / "saccadic-4x4.onnx")
     model.metadata_props.add(key="foveate.classes", value="[1, 7]")
     onnx.save(model, path := tmp_path / "few.onnx")
-    table = EXPERIMENTS["policies"](Setup(bench, actors=[path]))
+    table = EXPERIMENTS["policies"](Setup(runner, actors=[path]))
 
     few, preset = find(table, saccades="few"), find(table, saccades="the preset's")
     assert (few["own_images"], preset["own_images"]) == (3, None)
