@@ -1,9 +1,6 @@
 """The speed of acquisition and tracking on one core."""
 
-import io
-import json
 import tempfile
-from contextlib import redirect_stdout
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,25 +12,25 @@ from threadpoolctl import threadpool_limits
 from benchmarks.timing import milliseconds
 from foveate import Camera
 from foveate.camera.smooth import Acuity
-from foveate.cli.track_video import track_clip
+from foveate.cli.track import track_clip
+from foveate.options import DEFAULTS
 from foveate.papers.acquisition.information import information_map, quantise
-from foveate.papers.acquisition.optics import SmoothOptics
-from foveate.papers.acquisition.scenes import Task
+from foveate.papers.acquisition.scenes import Stimulus
 from foveate.papers.acquisition.searchers import BayesianSearcher
+from foveate.papers.acquisition.sensors import SmoothModel
 from foveate.papers.tracking.cameras import CameraModel
 from foveate.papers.tracking.paths import Paths
 from foveate.papers.tracking.simulation import Frame, follow
-from foveate.targeting.video.tracker import BUDGET
 from tests.papers.oracles import filterpy_positions, sklearn_information
 
 
 def search() -> dict[str, float]:
     """A step is a new frame, its glimpse, the evidence from it and the choice of the next fovea."""
-    task, random = Task(background="mixed"), np.random.default_rng(0)
+    task, random = Stimulus(background="mixed"), np.random.default_rng(0)
     frames = list(islice(task.frames(60, 60, random), 8))
 
     def steps() -> None:
-        camera, searcher = Camera(frames[0]), BayesianSearcher(task, SmoothOptics(Acuity()), random)
+        camera, searcher = Camera(frames[0]), BayesianSearcher(task, SmoothModel(Acuity()), random)
         for frame in frames:
             camera.advance(frame)
             searcher.see(camera.read(searcher.next_readout()))
@@ -44,7 +41,7 @@ def search() -> dict[str, float]:
 
 def information() -> dict[str, float]:
     """scikit-learn is timed on every fifth window of every fifth row, and scaled up to all."""
-    task = Task()
+    task = Stimulus()
     picture = quantise(next(task.frames(60, 60, np.random.default_rng(0)))[..., 0])
     target = quantise(task.target())
     ours = partial(information_map, picture, target)
@@ -81,12 +78,9 @@ def tracks() -> dict[str, float]:
 def video(path: Path) -> dict[str, float]:
     """The work of `foveate track`: from the file to MOT text, and with the annotated video too."""
     with tempfile.TemporaryDirectory() as folder:
-        work = partial(track_clip, path, Path(folder), BUDGET, "default", None, noise=0, seed=0)
 
         def command(annotated: bool) -> int:
-            with redirect_stdout(report := io.StringIO()):
-                work(annotated=annotated, as_json=True)
-            return json.loads(report.getvalue())["frames"]
+            return track_clip(path, Path(folder), DEFAULTS, annotated=annotated)["frames"]
 
         frames = command(False)
         calls = {

@@ -31,6 +31,7 @@ CPU = "CPUExecutionProvider"
 class Part(Flag):
     """The part of a run that an option sets. An interface takes the options of its own parts."""
 
+    NONE = 0
     CAMERA = auto()
     OBSERVER = auto()
     CLASSIFIER = auto()

@@ -1,11 +1,13 @@
 """Which files the commands write, and which they leave alone."""
 
 import json
+import shutil
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
+import foveate_weights
 from foveate import files
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError
@@ -82,6 +84,26 @@ def test_a_refusal_comes_before_any_work(make, line, precious):
     refused = foveate(*line.split())
     assert (refused.returncode, contents()) == (2, before)
     assert precious in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--models mine --record mine/reconstructor.onnx",
+        "--models mine -o mine/curve.png",
+        "--policy mine/policy.onnx --record mine/policy.onnx",
+        "--policy own:edges --record own.py",
+    ],
+)
+def test_models_and_policies_are_inputs(make, flags, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    shutil.copytree(foveate_weights.FOLDER, "mine")
+    make("a.png", "mine/curve.png")
+    Path("own.py").write_text("from foveate.observer.policies import edges")
+    before = contents()
+    refused = foveate("reconstruct", "a.png", "--overwrite", *flags.split())
+    assert (refused.returncode, contents()) == (2, before)
+    assert "would overwrite the input" in refused.stderr
 
 
 def test_a_result_belongs_to_its_source(make):

@@ -74,6 +74,19 @@ def test_nothing_is_kept_that_was_made_by_another_model(interrupted):
     assert reused(interrupted) == [False] * 5
 
 
+def test_reuse_depends_on_a_listed_model_of_any_name(interrupted):
+    (folder := interrupted / "models/nets").mkdir()
+    path = (interrupted / "models/reconstructor.onnx").rename(folder / "best.bin")
+    models = {"reconstructor": {"file": "nets/best.bin", "role": "reconstructor"}}
+    (interrupted / "models/manifest.json").write_text(json.dumps({"version": 1, "models": models}))
+    assert [reused(interrupted), reused(interrupted)] == [[False] * 5, [True] * 5]
+
+    model = onnx.load(path)
+    model.doc_string = "trained again"
+    onnx.save(model, path)
+    assert reused(interrupted) == [False] * 5
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interruption_leaves_no_half_written_file(tmp_path, png, ending):
     # A shell's background job ignores SIGINT, and its children would inherit that.

@@ -7,6 +7,7 @@ import pytest
 from foveate.images.clips import open_clip
 from foveate.images.video.writer import write_clip
 from foveate.papers.tracking.experiments import EXPERIMENTS
+from foveate.targeting.video import track_video
 from tests.programs import foveate
 from tests.targeting.clips import crossing, true_corners
 
@@ -52,12 +53,19 @@ def test_a_plan_keeps_to_its_bandwidth():
 def test_a_video_gives_mot_text_and_an_annotated_video(folder):
     report = json.loads(foveate("track", "clip.mp4", "--json", cwd=folder).stdout)
     assert (report["frames"], report["tracks"]) == (20, 2)
-    assert report["share"] <= 0.03
+    assert report["share"] <= report["options"]["budget"] == 0.03
     rows = np.loadtxt(folder / report["mot"], delimiter=",")
     last = np.array(sorted(rows[rows[:, 0] == 20, 2:4].tolist()))
     assert last == pytest.approx(true_corners(19) + 1, abs=4)
     with open_clip(folder / report["video"]) as clip:
         assert (len(list(clip.frames)), clip.rate) == (20, 10)
+
+
+def test_the_options_reach_the_tracker(folder):
+    flags = "--budget", 0.2, "--preset", "uniform", "--noise", 9, "--seed", 3
+    foveate("track", "clip.mp4", "--no-annotate", *flags, cwd=folder)
+    frames = track_video(folder / "clip.mp4", 0.2, "uniform", noise=9, seed=3)
+    assert (folder / "clip.tracks.txt").read_text() == "".join(each.mot() for each in frames) != ""
 
 
 def test_a_detector_is_loaded_by_name(folder):

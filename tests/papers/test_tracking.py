@@ -7,11 +7,11 @@ from foveate import FoveateError
 from foveate.papers.tracking.cameras import MODELS, CameraModel
 from foveate.papers.tracking.paths import Paths
 from foveate.papers.tracking.planner import plan, plans
-from foveate.papers.tracking.simulation import Pursuit, follow
+from foveate.papers.tracking.simulation import Simulation, follow
 from foveate.papers.uniform_camera import UNIFORM_BANDWIDTH
 from tests.papers.oracles import filterpy_positions
 
-PURSUIT = Pursuit(runs=40, seconds=2)
+SIMULATION = Simulation(runs=40, seconds=2)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -39,14 +39,16 @@ def test_bandwidth_is_the_papers(df, rate, share):
 
 def test_error_grows_with_the_targets_between_two_uniform_cameras():
     camera = CameraModel(rate=60)
-    lower, upper = (PURSUIT.errors(replace(camera, model="uniform", df=df)).mean() for df in (1, 4))
-    one, *more = (replace(PURSUIT, agility=(1.0,) * n).errors(camera).mean() for n in (1, 2, 10))
+    lower, upper = (
+        SIMULATION.errors(replace(camera, model="uniform", df=df)).mean() for df in (1, 4)
+    )
+    one, *more = (replace(SIMULATION, agility=(1.0,) * n).errors(camera).mean() for n in (1, 2, 10))
     assert one == pytest.approx(lower, rel=0.04)
     assert lower < more[0] < more[1] < upper
 
 
 def test_the_extended_fovea_also_serves_neighbours():
-    wide, narrow = (PURSUIT.errors(CameraModel("extended", radius=r)).mean() for r in (300, 10))
+    wide, narrow = (SIMULATION.errors(CameraModel("extended", radius=r)).mean() for r in (300, 10))
     assert wide < 0.95 * narrow
 
 
@@ -55,18 +57,18 @@ def test_the_extended_fovea_also_serves_neighbours():
     [("simplified", (20.0, 1, 1, 1)), ("extended", (1, 1, 20.0, 1)), ("extended", (1.0,) * 10)],
 )
 def test_the_uncertainty_scheduler_beats_round_robin(model, agility):
-    pursuit = replace(PURSUIT, camera=CameraModel(model), agility=agility)
-    saved = pursuit.errors() - replace(pursuit, scheduler="uncertainty").errors()
+    simulation = replace(SIMULATION, camera=CameraModel(model), agility=agility)
+    saved = simulation.errors() - replace(simulation, scheduler="uncertainty").errors()
     assert saved.mean() > 2 * saved.std() / np.sqrt(len(saved))
 
 
 @pytest.mark.parametrize("exponent", [1, 2])
 def test_the_planner_forecasts_the_simulation_and_picks_its_best(exponent):
     bandwidth, simulated = UNIFORM_BANDWIDTH / 4, {}
-    best = plan(bandwidth, PURSUIT.agility, exponent=exponent)
-    for each in [best, *plans(bandwidth, PURSUIT.agility, exponent=exponent)[1::4]]:
+    best = plan(bandwidth, SIMULATION.agility, exponent=exponent)
+    for each in [best, *plans(bandwidth, SIMULATION.agility, exponent=exponent)[1::4]]:
         camera = CameraModel(df=each.df, rate=each.rate, exponent=exponent)
-        simulated[each] = PURSUIT.errors(camera, midway=True).mean()
+        simulated[each] = SIMULATION.errors(camera, midway=True).mean()
         assert each.bandwidth <= bandwidth * (1 + 1e-9)
         assert each.mean_error == pytest.approx(simulated[each], rel=0.04)
     assert simulated[best] <= 1.01 * min(simulated.values())
@@ -80,7 +82,7 @@ def test_the_planner_forecasts_the_simulation_and_picks_its_best(exponent):
         (lambda: CameraModel(variance=-1), "variance must be"),
         (lambda: Paths.draw(()), "targets must be"),
         (lambda: Paths.draw((1.0,) * 100, runs=1000), "runs × targets × seconds"),
-        (lambda: replace(PURSUIT, scheduler="best").errors(), "unknown scheduler"),
+        (lambda: replace(SIMULATION, scheduler="best").errors(), "unknown scheduler"),
         (lambda: plan(100, (1.0,)), "less than a frame a second"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Which input is written to which output."""
+"""Planning a batch for `foveate reconstruct`: which input is written to which output."""
 
 import os
 from collections import Counter
@@ -19,6 +19,8 @@ _FILE_SUFFIXES = (*SUFFIXES, *WRITTEN_SUFFIXES)
 
 @dataclass(frozen=True)
 class Job:
+    """One input and its result. `target_is_named` if the user gave the result's name."""
+
     source: Path
     target: Path
     with_panel: bool
@@ -75,7 +77,7 @@ def plan_jobs(
     for name, source in sources.items():
         target = output / name.with_suffix(".mp4" if _is_video(source) else ".png")
         jobs[name] = Job(source, target, with_panels, overwrite)
-    return _kept_apart(jobs), faults
+    return _with_distinct_targets(jobs), faults
 
 
 def _names(inputs: Sequence[Path]) -> dict[Path, Path]:
@@ -94,7 +96,7 @@ def _names(inputs: Sequence[Path]) -> dict[Path, Path]:
 
 
 def _originals(folder: Path, output: Path) -> list[Path]:
-    """The folder's images and videos, less the results that earlier runs have put among them."""
+    """The folder's images and videos, without the results that earlier runs have put among them."""
     found = find_images(folder, also=clips.SUFFIXES)
     sources, inner = set(map(fingerprint, found)), output.resolve()
     nested = folder.resolve() in inner.parents
@@ -108,7 +110,7 @@ def _originals(folder: Path, output: Path) -> list[Path]:
     raise ImageError(f"{folder} holds no images but earlier results")
 
 
-def _kept_apart(jobs: dict[Path, Job]) -> list[Job]:
+def _with_distinct_targets(jobs: dict[Path, Job]) -> list[Job]:
     """cat.jpg and cat.webp would both be cat.png, so those keep their suffixes."""
     while True:
         uses = Counter(path for job in jobs.values() for path in job.outputs.chosen)

@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output; progress and errors to standard error."""
 
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import typer
@@ -13,6 +14,18 @@ def say(line: str, err: bool = False) -> None:
     typer.echo(for_terminal(line), err=err)
 
 
+def print_json(report: object) -> None:
+    typer.echo(json.dumps(report, indent=2))
+
+
+def print_report(report: Mapping[str, object], line: str, as_json: bool) -> None:
+    """Print the report as JSON, or else fill its values into the format string `line`."""
+    if as_json:
+        print_json(report)
+    else:
+        say(line.format_map(report))
+
+
 def warn(message: str) -> None:
     say(f"warning: {message}", err=True)
 
@@ -23,7 +36,7 @@ def complain(message: str) -> None:
 
 @contextmanager
 def skipping() -> Iterator[Callable[[str], None]]:
-    """A way to report an input and go on. If any is reported, the command fails at its end."""
+    """Gives a function that reports a bad input. If it was called, the command fails at the end."""
     skipped = []
 
     def skip(message: str) -> None:

@@ -1,28 +1,16 @@
 """Running experiments, and showing their tables."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
-
-from foveate.cli.console import progress, say
+from foveate.cli.console import print_json, progress, say
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import needs
 from foveate.options import check_choice
 
 if TYPE_CHECKING:
     from foveate.evaluation.tables import Row, Table
-
-from collections.abc import Collection
-from typing import Annotated, Any
-
-from typer import Context, Option
-
-from foveate.errors import OptionError
-
-_KINDS = ("csv", "png")
 
 
 def show(title: str, rows: Sequence[Row]) -> None:
@@ -40,9 +28,11 @@ def plan_experiments(
     source: Path | None = None,
     inputs: Iterable[Path] = (),
 ) -> dict[str, Outputs]:
-    """Each one's table and plot, STEM-NAME.csv and STEM-NAME.png, if they may be written."""
+    """Each experiment's files, STEM-NAME.csv and STEM-NAME.png, checked before any work."""
     plan = {
-        name: Outputs(source, [Path(f"{stem}-{name}.{kind}") for kind in _KINDS], [], overwrite)
+        name: Outputs(
+            source, [Path(f"{stem}-{name}.{kind}") for kind in ("csv", "png")], [], overwrite
+        )
         for name in names
     }
     protect(inputs, *plan.values())
@@ -55,6 +45,7 @@ def run_experiments[T](
     setup: Callable[[str], T],
     as_json: bool,
 ) -> None:
+    """Run each planned experiment on what `setup` gives for its name, and write its files."""
     for name in plan:
         check_choice("experiment", name, experiments)
     with needs("targeting", "A plot"):  # fail before the long run, not after it
@@ -69,34 +60,7 @@ def run_experiments[T](
             show(table.title, table.rows)
             say("wrote {} and {}".format(*outputs.chosen))
     if as_json:
-        typer.echo(json.dumps(records, indent=2))
-
-
-_PANEL = "The paper's simulation"
-_ALWAYS = ("as_json", "overwrite")
-
-
-def flag(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel=_PANEL)
-
-
-Runs = Annotated[int, flag("Runs of each case.")]
-
-
-def choice(names: Iterable[str]) -> Any:
-    return flag(f"One of {', '.join(names)}.")
-
-
-def experiment(names: str) -> Any:
-    return flag(f"Write a table and a plot: {names}. May repeat.", "--experiment")
-
-
-def allow_only(context: Context, names: Collection[str], mode: str) -> None:
-    """Refuse a flag that this mode of the command would ignore."""
-    for flag in context.command.params:
-        source = context.get_parameter_source(flag.name or "")
-        if source and source.name == "COMMANDLINE" and flag.name not in {*names, *_ALWAYS}:
-            raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
+        print_json(records)
 
 
 def varied_by_all(names: Sequence[str], varied: Mapping[str, set[str]]) -> set[str]:

@@ -1,31 +1,75 @@
 """The flags that several commands share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from inspect import Signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
+from foveate.errors import OptionError
 from foveate.observer.presets import PRESETS
 from foveate.options import OPTIONS, Part, takes_options
 
 _VARIABLES = {"models": "FOVEATE_MODELS", "provider": "FOVEATE_PROVIDER"}
 
 
-def _flag(name: str) -> Any:
+def _flag(name: str, text: str | None) -> Any:
     option = OPTIONS[name]
     known = f" Ours are {', '.join(PRESETS)}." if name == "preset" else ""
     flag = Option(
-        f"--{name.replace('_', '-')}", help=option.help + known, envvar=_VARIABLES.get(name)
+        f"--{name.replace('_', '-')}", help=text or option.help + known, envvar=_VARIABLES.get(name)
     )
     return Annotated[option.kind | None if option.default is None else option.kind, flag]
 
 
-def option_flags(parts: Part = Part.LOOP, without: Collection[str] = ()) -> Any:
-    """Gives a command a flag for each option of these parts, in place of its `options`."""
-    return takes_options(parts=parts, without=without, annotate=_flag)
+def option_flags(
+    parts: Part = Part.LOOP, without: Collection[str] = (), **own: tuple[Any, str]
+) -> Any:
+    """Gives a command a flag for each option of these parts, in place of its `options`.
+
+    `own` adds further options, each with this command's default and help: budget=(0.1, "...").
+    """
+    defaults = {name: default for name, (default, _) in own.items()}
+    texts = {name: text for name, (_, text) in own.items()}
+    add_flags = takes_options(
+        *own, parts=parts, without=without, annotate=lambda name: _flag(name, texts.get(name))
+    )
+
+    def decorate(command: Any) -> Any:
+        command = add_flags(command)
+        parameters = command.__signature__.parameters.values()
+        command.__signature__ = Signature(
+            [each.replace(default=defaults.get(each.name, each.default)) for each in parameters]
+        )
+        return command
+
+    return decorate
 
 
+def simulated(text: str, *names: str) -> Any:
+    """A flag of the paper's simulations. The help lists these apart."""
+    return Option(*names, help=text, rich_help_panel="The paper's simulation")
+
+
+def one_of(names: Iterable[str]) -> Any:
+    return simulated(f"One of {', '.join(names)}.")
+
+
+def experiment(names: str) -> Any:
+    return simulated(f"Write a table and a plot: {names}. May repeat.", "--experiment")
+
+
+def allow_only(context: Context, names: Collection[str], mode: str) -> None:
+    """Refuse a flag that this mode of the command would ignore."""
+    allowed = {*names, "as_json", "overwrite"}
+    for flag in context.command.params:
+        source = context.get_parameter_source(flag.name or "")
+        if source and source.name == "COMMANDLINE" and flag.name not in allowed:
+            raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
+
+
+Runs = Annotated[int, simulated("Runs of each case.")]
 Seed = Annotated[int, Option(min=0, help=OPTIONS["seed"].help)]
 Noise = Annotated[float, Option()]
 Shake = Annotated[int, Option()]

@@ -47,7 +47,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # By default SIGTERM ends Python at once, and a file's hidden draft would stay.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.path.append(str(Path.cwd()))  # where a module that a flag names is most likely to lie
+    sys.path.append(str(Path.cwd()))  # for a module that a flag names, such as --policy
     try:
         app()
     except (FoveateError, OSError) as error:

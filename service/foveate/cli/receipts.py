@@ -9,6 +9,7 @@ before the file, and covers the old content too, so a run may be killed at any m
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -19,6 +20,8 @@ import foveate
 from foveate import files
 from foveate.errors import OptionError
 from foveate.ledger import Totals
+from foveate.observer.networks.models import MANIFEST, Models, as_models
+from foveate.options import Options
 
 
 @dataclass(frozen=True)
@@ -45,22 +48,25 @@ class Outputs:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Within this, a chosen file gets its receipt when `files` writes it."""
+        """Inside this context, a chosen file gets its receipt when `files` writes it."""
         chosen = {path.resolve(): path for path in self.chosen}
 
         def sign(draft: Path, path: Path) -> None:
             if path in chosen:
-                _refuse([self.obstacle(chosen[path])])  # a file may have come during the work
+                _refuse([self.obstacle(chosen[path])])  # a file may have appeared during the work
                 origins = {_content(path): origin(path), _content(draft): fingerprint(self.source)}
                 _write_receipt(path, {"origins": origins})
 
         with files.before_replacing.set(sign):
             yield
 
-    def once(self, recipe: str, do: Callable[[], Totals]) -> tuple[Totals, bool]:
-        """The job's totals, and whether an earlier run had made these very files by this recipe."""
-        if not (self.source and self.source.is_file()):  # a pipe can be read only once
-            return do(), False
+    def reuse_or_make(self, recipe: str | None, make: Callable[[], Totals]) -> tuple[Totals, bool]:
+        """Call `make`, unless an earlier run made these files from the same source and recipe.
+
+        Returns the job's totals, and whether the files were reused.
+        """
+        if not (recipe and self.source and self.source.is_file()):  # a pipe can be read only once
+            return make(), False
         given, first = (recipe, _content(self.source)), self.chosen[0]
 
         def state() -> str:
@@ -69,7 +75,7 @@ class Outputs:
         receipt = _read_receipt(first)
         if receipt.get("state") == state() and origin(first) == fingerprint(self.source):
             return Totals(**receipt["totals"]), True
-        totals = do()
+        totals = make()
         _write_receipt(first, _read_receipt(first) | {"state": state(), "totals": asdict(totals)})
         return totals, False
 
@@ -98,9 +104,32 @@ def fingerprint(source: Path | None) -> str:
     return _digest(source and str(source.resolve()))
 
 
-def recipe_of(options: object, models: Iterable[Path]) -> str:
-    """The digest of all but the input that has a say in a result."""
-    return _digest((foveate.__version__, options, [_content(path) for path in models]))
+def recipe_of(options: Options) -> str:
+    """A digest of all that decides a result, apart from its input."""
+    paths = (*named_files(options), *_model_files(as_models(options.models)))
+    return _digest((foveate.__version__, options.record(), [_content(path) for path in paths]))
+
+
+def named_files(options: Options) -> list[Path]:
+    """The files that options name, with a policy's external weights or its loaded module."""
+    paths = [Path(value) for value in options.record().values() if isinstance(value, str)]
+    if isinstance(options.policy, str):
+        module = sys.modules.get(options.policy.partition(":")[0])
+        paths += [Path(f"{options.policy}.data"), Path(getattr(module, "__file__", None) or "")]
+    return [path for path in paths if path.is_file()]
+
+
+def option_inputs(options: Options) -> list[Path]:
+    """The files that a run with these options must not replace, besides its images."""
+    models = as_models(options.models)
+    return [*named_files(options), *_model_files(models), *models.folder.glob("*")]
+
+
+def _model_files(models: Models) -> list[Path]:
+    """The manifest, the models that it lists, and their external weights, as in NAME.onnx.data."""
+    listed = [models.file(name) for name in models.manifest]
+    weights = (found for path in listed for found in path.parent.glob("*.onnx*"))
+    return sorted({models.folder / MANIFEST, *listed, *weights})
 
 
 def _identity(path: Path) -> object:

@@ -1,6 +1,5 @@
 """`foveate reconstruct`."""
 
-import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -17,9 +16,9 @@ from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
 from foveate.cli import flags
 from foveate.cli.batch import FOLDER, Job, plan_jobs
-from foveate.cli.console import complain, progress, say, warn
+from foveate.cli.console import complain, print_json, progress, say, warn
 from foveate.cli.panel import draw_panel
-from foveate.cli.receipts import Outputs, protect, recipe_of
+from foveate.cli.receipts import Outputs, option_inputs, protect, recipe_of
 from foveate.episode import Result, pair, reconstruct_video, run
 from foveate.errors import FoveateError, OptionError
 from foveate.images.clips import open_clip
@@ -27,7 +26,6 @@ from foveate.images.video.writer import write_clip
 from foveate.images.writer import SUFFIXES, encode
 from foveate.integrations.ray_cluster import cluster_map
 from foveate.ledger import Link, Record, Totals, recording
-from foveate.observer.networks.models import as_models
 from foveate.observer.networks.runtime import default_workers
 from foveate.observer.observer import Observer, check_options
 from foveate.observer.presets import BUILT_IN
@@ -46,18 +44,14 @@ def reconstruct(
     ] = None,
     panel: Annotated[
         bool,
-        Option(
-            "--panel", help="Also draw the scene, each glimpse and the result, as NAME.panel.png."
-        ),
+        Option("--panel", help="Also draw the scene, glimpses and result, as NAME.panel.png."),
     ] = False,
     record: Annotated[
         Path | None, Option(help="Write the ledger here as CSV, a row a glimpse.")
     ] = None,
-    rate: Annotated[
-        float, Option(help="The record's sensor link, in pixels a second.")
-    ] = Link.rate,
+    rate: Annotated[float, Option(help="For --record: the sensor's pixels a second.")] = Link.rate,
     exposure: Annotated[
-        float, Option(help="The record's time for each glimpse, in seconds.")
+        float, Option(help="For --record: the seconds for each exposure.")
     ] = Link.exposure,
     ray: flags.Ray = None,
     overwrite: flags.Overwrite = False,
@@ -69,29 +63,29 @@ def reconstruct(
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
     jobs, faults = plan_jobs(inputs, output or FOLDER, panel, overwrite)
     table = Outputs(named=[record] if record else [], overwrite=overwrite)
-    protect((job.source for job in jobs), *(job.outputs for job in jobs), table)
+    sources = [*(job.source for job in jobs), *option_inputs(options)]
+    protect(sources, *(job.outputs for job in jobs), table)
     with ExitStack() as held:
         rows = recipe = None
         if record:  # it holds every read of the batch, so all are made again
             rows = held.enter_context(recording(record, Link(rate, exposure)))
         elif len(jobs) > 1 and options.preset in BUILT_IN and not options.policy:
             # A user's own code may have changed since the last run, so its results are not reused.
-            networks = sorted(as_models(options.models).folder.glob("*.onnx*"))
-            recipe = recipe_of(options.record(), networks)
-        lines = _carry_out(Work(options, rows, recipe), jobs, ray)
-    _report([failure(*fault) for fault in faults.items()] + lines, as_json)
+            recipe = recipe_of(options)
+        lines = _run_all(JobRunner(options, rows, recipe), jobs, ray)
+    _report([_failure(*fault) for fault in faults.items()] + lines, as_json)
 
 
-def _carry_out(work: Work, jobs: Sequence[Job], ray: str | None) -> list[dict[str, Any]]:
+def _run_all(runner: JobRunner, jobs: Sequence[Job], ray: str | None) -> list[dict[str, Any]]:
     pool = ThreadPoolExecutor(default_workers())
     try:
         if ray and jobs:
-            lines = cluster_map(ray)(work, jobs)
-        elif work.record:  # its rows need their order
-            lines = map(work, jobs)
-        else:  # only the main thread hears an interrupt in a clip
-            stills = pool.map(work, [job for job in jobs if not job.is_clip])
-            lines = (work(job) if job.is_clip else next(stills) for job in jobs)
+            lines = cluster_map(ray)(runner, jobs)
+        elif runner.record:  # its rows must be in order
+            lines = map(runner, jobs)
+        else:  # clips run in the main thread, which alone can be interrupted
+            stills = pool.map(runner, [job for job in jobs if not job.is_clip])
+            lines = (runner(job) if job.is_clip else next(stills) for job in jobs)
         return list(progress(lines, "Reconstructing", len(jobs)))
     finally:
         pool.shutdown(cancel_futures=True)
@@ -105,16 +99,16 @@ def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
             text = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%})"
             say(text.format_map(line) + (", by an earlier run" if line["reused"] else ""))
     if as_json:
-        typer.echo(json.dumps(lines, indent=2))
+        print_json(lines)
     if any("error" in line for line in lines):
         raise typer.Exit(1)
 
 
 @dataclass(frozen=True)
-class Work:
-    """Calling it does a job, and gives its line of the report.
+class JobRunner:
+    """Called with a job, it writes the job's files and returns its line of the report.
 
-    With a `recipe`, results that were made by the same one are reused.
+    With a `recipe` from `recipe_of`, it reuses earlier results that have the same recipe.
     """
 
     options: Options
@@ -122,12 +116,12 @@ class Work:
     recipe: str | None = None
 
     def __call__(self, job: Job) -> dict[str, Any]:
-        do = partial(self._clip if job.is_clip else self._still, job)
+        make, outputs = partial(self._clip if job.is_clip else self._still, job), job.outputs
         try:
-            with job.outputs.writing():
-                totals, reused = job.outputs.once(self.recipe, do) if self.recipe else (do(), False)
+            with outputs.writing():
+                totals, reused = outputs.reuse_or_make(self.recipe, make)
         except (FoveateError, OSError) as error:
-            return failure(job.source, str(error))
+            return _failure(job.source, str(error))
         return {
             "input": str(job.source),
             "output": str(job.target),
@@ -165,6 +159,6 @@ class Work:
         return Totals.of(result.glimpses)
 
 
-def failure(source: Path, error: str) -> dict[str, Any]:
+def _failure(source: Path, error: str) -> dict[str, Any]:
     """The report's line for an input that could not be done."""
     return {"input": str(source), "error": error}

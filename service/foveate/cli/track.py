@@ -1,34 +1,34 @@
 """`foveate track`."""
 
-import json
+import pkgutil
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from foveate.cli import experiments as simulation
+from foveate import files
 from foveate.cli import flags
-from foveate.cli.experiments import (
-    Runs,
-    allow_only,
-    plan_experiments,
-    run_experiments,
-    show,
-    varied_by_all,
-)
+from foveate.cli.console import print_json, print_report, progress
+from foveate.cli.experiments import plan_experiments, run_experiments, show, varied_by_all
+from foveate.cli.receipts import Outputs, named_files, protect
 from foveate.errors import OptionError
-from foveate.options import check_range
+from foveate.images.clips import open_clip
+from foveate.images.video.writer import write_clip
+from foveate.ledger import Totals
+from foveate.options import OPTIONS, Options, Part, check_range
 from foveate.papers.tracking.cameras import MODELS, CameraModel
 from foveate.papers.tracking.paths import MAX_TARGETS
 from foveate.papers.tracking.planner import plan
-from foveate.papers.tracking.simulation import SCHEDULERS, Pursuit
+from foveate.papers.tracking.simulation import SCHEDULERS, Simulation
+from foveate.targeting.sightings import BUDGET
 
-_REAL = {"video", "output", "budget", "preset", "detector", "annotate", "noise", "seed"}
+_REAL = {*OPTIONS, "video", "output", "detector", "annotate"}
 _PLANNED = {"targets", "agility", "variance", "exponent"}
 _SIMULATED = {*_PLANNED, "model", "df", "rate", "radius", "scheduler", "runs", "seed"}
-_VARIED = {
+_VARIED = {  # the flags that each experiment sets for itself
     "rate": {"rate", "targets"},
     "bandwidth": {"df", "rate", "variance", "exponent"},
     "schedulers": {"model", "scheduler", "targets", "agility"},
@@ -36,77 +36,129 @@ _VARIED = {
 }
 
 
+@flags.option_flags(
+    Part.CAMERA,
+    ["size", "shake", "bit_depth"],
+    budget=(BUDGET, "The share of each frame to read, 0.02 to 1."),
+    preset=("default", "default, or uniform for even bins."),
+)
 def track(
     context: typer.Context,
+    options: Options,
     video: Annotated[Path | None, Argument(help="A clip from a fixed camera.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="The folder for results.", show_default=".")
     ] = None,
-    budget: Annotated[float, Option(help="The share of each frame to read, 0.02 to 1.")] = 0.03,
-    preset: Annotated[str, Option(help="default, or uniform for even bins.")] = "default",
     detector: Annotated[
         str | None,
         Option(help="Your own, as MODULE:NAME.", show_default="background subtraction"),
     ] = None,
     annotate: Annotated[bool, Option(help="Also write a video of the tracks and foveae.")] = True,
-    noise: flags.Noise = 0,
     experiments: Annotated[
-        list[str] | None, simulation.experiment("rate, bandwidth, schedulers or plans")
+        list[str] | None, flags.experiment("rate, bandwidth, schedulers or plans")
     ] = None,
     bandwidth: Annotated[
         float | None,
-        simulation.flag("Choose the DF and frame rate for so many pixels a second.", "--plan"),
+        flags.simulated("Find the best DF and rate for this many pixels a second.", "--plan"),
     ] = None,
-    targets: Annotated[int, simulation.flag("How many.")] = 4,
+    targets: Annotated[int, flags.simulated("The number of targets.")] = 4,
     agility: Annotated[
-        list[float] | None, simulation.flag("Repeat it for each target in turn; the rest have 1.")
+        list[float] | None,
+        flags.simulated("A target's random acceleration. Repeat for each; the rest have 1."),
     ] = None,
-    model: Annotated[str, simulation.flag(f"The camera: {', '.join(MODELS)}.")] = CameraModel.model,
-    df: Annotated[float, simulation.flag("The periphery's downsampling factor.")] = CameraModel.df,
-    rate: Annotated[float, simulation.flag("Frames a second.")] = CameraModel.rate,
+    model: Annotated[str, flags.simulated(f"The camera: {', '.join(MODELS)}.")] = CameraModel.model,
+    df: Annotated[float, flags.simulated("The periphery's downsampling factor.")] = CameraModel.df,
+    rate: Annotated[float, flags.simulated("Frames a second.")] = CameraModel.rate,
     variance: Annotated[
-        float, simulation.flag("Of a foveal observation, in pixels².")
+        float, flags.simulated("A foveal observation's variance, in pixels².")
     ] = CameraModel.variance,
     exponent: Annotated[
-        int, simulation.flag("Variance grows as DF to this power: 1 or 2.")
+        int, flags.simulated("Variance grows as DF to this power: 1 or 2.")
     ] = CameraModel.exponent,
     radius: Annotated[
-        float, simulation.flag("The extended model's half-power radius.")
+        float, flags.simulated("The extended model's half-power radius.")
     ] = CameraModel.radius,
-    scheduler: Annotated[str, simulation.choice(SCHEDULERS)] = Pursuit.scheduler,
-    runs: Runs = Pursuit.runs,
-    seed: flags.Seed = 0,
+    scheduler: Annotated[str, flags.one_of(SCHEDULERS)] = Simulation.scheduler,
+    runs: flags.Runs = Simulation.runs,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Follow what moves in a video. With none, follow simulated targets."""
     folder = output or Path()
     if video:
-        allow_only(context, _REAL, "a video")
-        from foveate.cli.track_video import track_clip
-
-        return track_clip(
-            video, folder, budget, preset, detector, annotate, noise, seed, as_json, overwrite
-        )
+        flags.allow_only(context, _REAL, "a video")
+        report = track_clip(video, folder, options, detector, annotate, overwrite)
+        line = "{tracks} tracks in {frames} frames, {pixels_read:,} pixels read ({share:.1%}): "
+        return print_report(report, line + ("{mot}, {video}" if annotate else "{mot}"), as_json)
     agilities = _agilities(targets, agility or [])
     if bandwidth is not None:
-        allow_only(context, {*_PLANNED, "bandwidth"}, "a plan")
+        flags.allow_only(context, {*_PLANNED, "bandwidth"}, "a plan")
         best = asdict(plan(bandwidth, agilities, variance, exponent))
         line = "DF {df} at {rate:.1f} Hz: {bandwidth:,.0f} pixels a second, error {mean_error:.3f}"
-        return typer.echo(json.dumps(best) if as_json else line.format_map(best))
+        return print_report(best, line, as_json)
     camera = CameraModel(model, df, rate, variance, exponent, radius)
-    pursuit = Pursuit(camera, agilities, scheduler, runs, seed=seed)
+    simulation = Simulation(camera, agilities, scheduler, runs, seed=options.seed)
     if experiments:
         from foveate.papers.tracking.experiments import EXPERIMENTS
 
         free = _SIMULATED - varied_by_all(experiments, _VARIED)
-        allow_only(context, {*free, "experiments", "output"}, "this experiment")
+        flags.allow_only(context, {*free, "experiments", "output"}, "this experiment")
         tables = plan_experiments(experiments, folder / "track", overwrite)
-        return run_experiments(tables, EXPERIMENTS, lambda _: pursuit, as_json)
-    allow_only(context, _SIMULATED, "the headline case")
+        return run_experiments(tables, EXPERIMENTS, lambda _: simulation, as_json)
+    flags.allow_only(context, _SIMULATED, "the headline case")
     if model != "extended":
-        allow_only(context, _SIMULATED - {"radius"}, f"the {model} model")
-    return _headline(pursuit, as_json)
+        flags.allow_only(context, _SIMULATED - {"radius"}, f"the {model} model")
+    return _headline(simulation, as_json)
+
+
+def track_clip(
+    video: Path,
+    folder: Path,
+    options: Options,
+    detector: str | None = None,
+    annotated: bool = True,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write a video's tracks into `folder`, and return the report."""
+    from foveate.targeting.video import annotate, track_video  # OpenCV is optional
+
+    text, drawn = (folder / f"{video.stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
+    outputs = Outputs(video, [text, drawn] if annotated else [text], overwrite=overwrite)
+    protect([video, *named_files(options)], outputs)
+    chosen = _load_detector(detector) if detector else None
+    totals, ids = Totals(), set[int]()
+    with outputs.writing(), ExitStack() as held:
+        clip = held.enter_context(open_clip(video))
+        lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
+        append = held.enter_context(write_clip(drawn, clip)) if annotated else None
+        frames = track_video(clip.frames, detector=chosen, options=options)
+        for tracked in progress(frames, "Tracking"):
+            lines.write(tracked.mot())
+            totals += Totals.of([tracked.glimpse])
+            ids.update(each.id for each in tracked.sightings)
+            if append:
+                append(annotate(clip.latest, tracked))
+    return {
+        "frames": totals.frames,
+        "tracks": len(ids),
+        "pixels_read": totals.pixels_read,
+        "share": totals.share,
+        "mot": str(text),
+        "video": str(drawn) if annotated else None,
+        "options": options.record(),
+    }
+
+
+def _load_detector(name: str) -> Any:
+    """A function, or a class to make one from. The module may lie in the working folder."""
+    try:
+        found = pkgutil.resolve_name(name)
+        detector = found() if isinstance(found, type) else found
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise OptionError(f"cannot load the detector {name}: {error}") from error
+    if not callable(detector):
+        raise OptionError(f"the detector {name} is not callable; expected MODULE:NAME")
+    return detector
 
 
 def _agilities(targets: int, given: list[float]) -> tuple[float, ...]:
@@ -116,23 +168,24 @@ def _agilities(targets: int, given: list[float]) -> tuple[float, ...]:
     return (*given, *[1.0] * (targets - len(given)))
 
 
-def _headline(pursuit: Pursuit, as_json: bool) -> None:
+def _headline(simulation: Simulation, as_json: bool) -> None:
     from foveate.evaluation.tables import flattened
     from foveate.papers.tracking.experiments import headline
 
-    rows, targets = headline(pursuit), len(pursuit.agility)
+    rows, targets = headline(simulation), len(simulation.agility)
     if not as_json:
-        show(f"{targets} targets, {pursuit.runs} runs: error in pixels, with 95% intervals", rows)
-        return
+        title = f"{targets} targets, {simulation.runs} runs: error in pixels, with 95% intervals"
+        return show(title, rows)
     ours, uniform, binned = records = [flattened(row) for row in rows]
     report = {
         "targets": targets,
-        "scheduler": pursuit.scheduler,
-        "runs": pursuit.runs,
+        "scheduler": simulation.scheduler,
+        "runs": simulation.runs,
+        "seed": simulation.seed,
         "mean_error": ours["mean_error"],
         "uniform_mean_error": uniform["mean_error"],
         "binned_mean_error": binned["mean_error"],
         "relative_bandwidth": ours["relative_bandwidth"],
         "cameras": records,
     }
-    typer.echo(json.dumps(report, indent=2))
+    return print_json(report)

@@ -13,7 +13,7 @@ Z = 1.96
 
 
 def share(hits: Sequence[bool]) -> Estimate:
-    """The share of hits, with Wilson's interval, which stays honest at 0 and 1."""
+    """The share of hits, with Wilson's interval, which is also valid at 0 and 1."""
     n, p = len(hits), sum(hits) / len(hits)
     centre, half = n * p + Z**2 / 2, Z * math.sqrt(n * p * (1 - p) + Z**2 / 4)
     return Estimate(p, max((centre - half) / (n + Z**2), 0), min((centre + half) / (n + Z**2), 1))

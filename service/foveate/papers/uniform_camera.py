@@ -1,4 +1,4 @@
-"""The scene and the uniform camera that both of the paper's simulations are measured against."""
+"""The scene size and the uniform camera, which both simulations of Dubuque et al. share."""
 
 from foveate.camera.smooth import Acuity, Smooth
 
@@ -9,5 +9,5 @@ UNIFORM_BANDWIDTH = SIDE * SIDE * UNIFORM_RATE
 
 
 def central_fovea(acuity: Acuity) -> Smooth:
-    """The readout whose cost stands for a fovea's, wherever it lies."""
+    """A fovea at the scene's centre. Its cost is used for a fovea at any place."""
     return Smooth(SIDE, SIDE, SIDE // 2, SIDE // 2, acuity)

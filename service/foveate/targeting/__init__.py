@@ -1,5 +1,1 @@
-"""Finding targets and following them, from glimpses alone.
-
-`acquisition` and `tracking` are the simulations of Dubuque et al.; `templates` and `video` do the
-same two jobs on real pictures and clips.
-"""
+"""Finding a template in a picture, and tracking what moves in a video, from glimpses alone."""

@@ -1,4 +1,4 @@
-"""Sliding a kernel over a plane, through the FFT."""
+"""Sliding-window sums: correlation by the FFT, and box sums by a summed-area table."""
 
 from typing import Any
 
@@ -24,8 +24,8 @@ class Correlator:
         return sums[..., : self._rows, : self._columns]
 
 
-def quick_size(side: int) -> int:
-    """A length of at least this that has no large prime factor, so that its FFT is quick."""
+def fast_length(side: int) -> int:
+    """A length of at least `side` with no large prime factor, so that its FFT is fast."""
     step = 1 << max(side.bit_length() - 4, 0)
     return -(-side // step) * step
 

@@ -38,6 +38,8 @@ class Covariance(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Belief:
+    """The filter's state: its estimates, and their covariance."""
+
     position: Values
     velocity: Values
     covariance: Covariance
@@ -48,7 +50,9 @@ class Belief:
 
     def updated(self, z: Values, r: float | Values) -> Belief:
         pp, pv, _ = self.covariance
-        surprise = (z - self.position) / (pp + r)
+        innovation = (z - self.position) / (pp + r)
         return Belief(
-            self.position + pp * surprise, self.velocity + pv * surprise, self.covariance.updated(r)
+            self.position + pp * innovation,
+            self.velocity + pv * innovation,
+            self.covariance.updated(r),
         )

@@ -1,8 +1,11 @@
-"""Tracks in a video as plain data, which a stream's client can hold without the tracker's extra."""
+"""The tracker's results and default budget. They need no OpenCV, so any client can import them."""
 
 from dataclasses import dataclass
 
 from foveate.camera.glimpse import Glimpse
+
+BUDGET = 0.03
+"""The share of each frame that a tracker reads by default."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Finding a known Gabor target in noise by moving a fovea."""
+"""The search of Dubuque et al.: finding a known Gabor target in noise by moving a fovea."""

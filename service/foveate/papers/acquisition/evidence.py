@@ -16,8 +16,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.papers.acquisition.optics import Optics
-from foveate.papers.acquisition.scenes import GREY, PLACES, Task
+from foveate.papers.acquisition.scenes import GREY, PLACES, Stimulus
+from foveate.papers.acquisition.sensors import SensorModel
 from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.correlation import Correlator, Map
 
@@ -28,12 +28,12 @@ _UNSEEN = 1e12
 
 
 class Evidence:
-    def __init__(self, task: Task, optics: Optics) -> None:
-        target = task.target()
+    def __init__(self, stimulus: Stimulus, sensor: SensorModel) -> None:
+        target = stimulus.target()
         energy = np.square(target).sum()
         self._matched = Correlator(target / energy, (SIDE, SIDE))
         self._pooled = Correlator(np.square(target) / energy, (SIDE, SIDE))
-        self._responses = _responses(task, optics)
+        self._responses = _responses(stimulus, sensor)
         self._estimate: Map = np.zeros((PLACES, PLACES), np.float32)
         self._lasting: Map = np.full_like(self._estimate, _UNSEEN)
         self._fresh: Map = np.zeros_like(self._estimate)
@@ -66,14 +66,14 @@ class Evidence:
 
 
 @lru_cache(maxsize=8)
-def _responses(task: Task, optics: Optics) -> NDArray[np.float32]:
+def _responses(stimulus: Stimulus, sensor: SensorModel) -> NDArray[np.float32]:
     """For each passband, the matched filter's gain, lasting variance and fresh variance."""
-    target = task.target()
+    target = stimulus.target()
     energy = float(np.square(target).sum())
     share = np.abs(np.fft.fft2(target, (SIDE, SIDE))) ** 2 / (energy * SIDE**2)
-    spectra, rows = task.spectra(), []
-    for gain, power, source, rounding in optics.passbands():
+    spectra, rows = stimulus.spectra(), []
+    for gain, power, source, rounding in sensor.passbands():
         noise = [power @ (share * s[source][:, source]) @ power / energy for s in spectra]
-        noise[task.varies] += SAMPLE_VARIANCE * rounding @ share @ rounding / energy
+        noise[stimulus.varies] += SAMPLE_VARIANCE * rounding @ share @ rounding / energy
         rows.append((max(gain @ share @ gain, 1e-4), *noise))
     return np.array(rows, np.float32).T

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from foveate.evaluation.statistics import Estimate
 from foveate.evaluation.tables import Chart, Row, Table
-from foveate.papers.acquisition.scenes import BACKGROUNDS, Task
+from foveate.papers.acquisition.scenes import BACKGROUNDS, Stimulus
 from foveate.papers.acquisition.trials import (
     PLACEMENTS,
     Search,
@@ -19,7 +19,8 @@ from foveate.papers.uniform_camera import SIDE, UNIFORM_RATE
 SWEEP_RADII = {"snr": 43.0, "frequency": 43.0}
 """The half-power radius of the paper's sweeps."""
 
-_BOTH = ("acquired", "placements")
+_PLOTTED = ("acquired", "placements")
+_cached_trials = lru_cache(maxsize=256)(Search.trials)
 
 
 def contenders(search: Search) -> dict[str, Search]:
@@ -48,12 +49,12 @@ def headline(search: Search) -> list[Row]:
 
 def against_snr(search: Search) -> Table:
     rows = _sweep(search, (29, 58, 86, 115), (-24, -20, -17, -14, -11, -8, -5, -2))
-    return Table("Acquisition against SNR", rows, Chart("snr_db", _BOTH, "searcher", "cycles"))
+    return Table("Acquisition against SNR", rows, Chart("snr_db", _PLOTTED, "searcher", "cycles"))
 
 
 def against_frequency(search: Search) -> Table:
     rows = _sweep(search, (29, 58, 86, 115, 140), (-24, -17, -14, -2))
-    chart = Chart("cycles", _BOTH, "searcher", "snr_db")
+    chart = Chart("cycles", _PLOTTED, "searcher", "snr_db")
     return Table("Acquisition against the target's frequency", rows, chart)
 
 
@@ -61,9 +62,9 @@ def against_background(search: Search) -> Table:
     rows = [
         {"noise": name, **row}
         for name in BACKGROUNDS
-        for row in headline(replace(search, task=replace(search.task, background=name)))
+        for row in headline(replace(search, stimulus=replace(search.stimulus, background=name)))
     ]
-    chart = Chart("noise", _BOTH, "searcher")
+    chart = Chart("noise", _PLOTTED, "searcher")
     return Table("Acquisition in each kind of noise", rows, chart)
 
 
@@ -91,9 +92,13 @@ def against_sensor(search: Search) -> Table:
     rows = [
         {"sensor": sensor, **row}
         for sensor in ("smooth", "superpixel")
-        for row in _sweep(replace(search, sensor=sensor), (search.task.cycles,), (-20, -17, -14))
+        for row in _sweep(
+            replace(search, sensor=sensor), (search.stimulus.cycles,), (-20, -17, -14)
+        )
     ]
-    return Table("Acquisition on each sensor", rows, Chart("snr_db", _BOTH, "searcher", "sensor"))
+    return Table(
+        "Acquisition on each sensor", rows, Chart("snr_db", _PLOTTED, "searcher", "sensor")
+    )
 
 
 EXPERIMENTS: dict[str, Callable[[Search], Table]] = {
@@ -110,7 +115,9 @@ def _sweep(search: Search, frequencies: tuple[float, ...], snrs: tuple[float, ..
         {"cycles": cycles, "snr_db": snr, **row}
         for cycles in frequencies
         for snr in snrs
-        for row in headline(replace(search, task=replace(search.task, cycles=cycles, snr=snr)))
+        for row in headline(
+            replace(search, stimulus=replace(search.stimulus, cycles=cycles, snr=snr))
+        )
     ]
 
 
@@ -119,10 +126,6 @@ def _acquired_by(trials: list[Trial], placements: int) -> Estimate:
 
 
 def _trials(search: Search) -> list[Trial]:
-    """Searchers that ignore their glimpses take the same paths on every task, so they run once."""
-    return _run(replace(search, task=Task()) if search.searcher in ("random", "blind") else search)
-
-
-@lru_cache(maxsize=256)
-def _run(search: Search) -> list[Trial]:
-    return search.trials()
+    """A searcher that ignores its glimpses takes the same paths on any stimulus: run it once."""
+    ignores = search.searcher in ("random", "blind")
+    return _cached_trials(replace(search, stimulus=Stimulus()) if ignores else search)

@@ -18,7 +18,7 @@ from foveate.targeting.correlation import Map
 
 WINDOW, ENVELOPE = 40, 13.5
 PLACES = SIDE - WINDOW + 1
-"""The target's window lies wholly within the scene, so it has so many places on each axis."""
+"""The places that the target can have on each axis, with its window wholly within the scene."""
 
 GREY, DEVIATION = 128, 16.0
 """The mean and standard deviation of the noise, in grey levels."""
@@ -35,7 +35,7 @@ BACKGROUNDS: dict[str, tuple[str | None, str | None]] = {
 
 
 @dataclass(frozen=True)
-class Task:
+class Stimulus:
     """All that a searcher is told: the target, and the statistics of the noise."""
 
     cycles: float = 58.0

@@ -8,10 +8,11 @@ import numpy as np
 
 from foveate.camera.camera import Camera
 from foveate.camera.smooth import Acuity
-from foveate.options import Options, check_choice, check_range
-from foveate.papers.acquisition.optics import SENSORS
-from foveate.papers.acquisition.scenes import PLACES, WINDOW, Task
+from foveate.episode import saccades
+from foveate.options import DEFAULTS, Options, check_choice, check_range
+from foveate.papers.acquisition.scenes import PLACES, WINDOW, Stimulus
 from foveate.papers.acquisition.searchers import SEARCHERS
+from foveate.papers.acquisition.sensors import SENSORS
 from foveate.papers.uniform_camera import UNIFORM_RATE, central_fovea
 
 PLACEMENTS = 10
@@ -27,36 +28,38 @@ class Trial:
 
 @dataclass(frozen=True)
 class Search:
-    """One seed gives every searcher, sensor and task the same places and the same noise."""
+    """The setup of a set of trials. `options` holds the camera's options and the seed.
 
-    task: Task = field(default_factory=Task)
+    One seed gives every searcher, sensor and stimulus the same places and the same noise.
+    """
+
+    stimulus: Stimulus = field(default_factory=Stimulus)
     acuity: Acuity = field(default_factory=Acuity)
     searcher: str = "bayesian"
     sensor: str = "smooth"
     runs: int = 100
-    seed: int = 0
+    options: Options = DEFAULTS
 
     def __post_init__(self) -> None:
         check_choice("searcher", self.searcher, SEARCHERS)
         check_choice("sensor", self.sensor, SENSORS)
         check_range("runs", self.runs, 1, 100_000)
-        Options(seed=self.seed)
 
     def trial(self, run: int) -> Trial:
-        world, chance = np.random.default_rng((self.seed, run)).spawn(2)
+        world, chance = np.random.default_rng((self.options.seed, run)).spawn(2)
         x, y = (world.integers(PLACES, size=2) + WINDOW // 2).tolist()
-        frames = self.task.frames(x, y, world)
-        camera = Camera(next(frames))
-        searcher = SEARCHERS[self.searcher](self.task, SENSORS[self.sensor](self.acuity), chance)
-        acquired = False
-        while readout := searcher.next_readout():
-            glimpse = camera.read(readout)
+        frames = self.stimulus.frames(x, y, world)
+        camera = Camera(next(frames), options=self.options)
+        searcher = SEARCHERS[self.searcher](
+            self.stimulus, SENSORS[self.sensor](self.acuity), chance
+        )
+        for _ in saccades(camera, searcher):
             acquired = math.dist(searcher.path[-1], (x, y)) <= self.acuity.radius
             if acquired or len(searcher.path) == PLACEMENTS:
                 break
-            searcher.see(glimpse)
-            if self.task.varies:
+            if self.stimulus.varies:
                 camera.advance(next(frames))
+                searcher.advance()
         return Trial((x, y), tuple(searcher.path), acquired, camera.ledger.pixels_read)
 
     def trials(self) -> list[Trial]:
@@ -68,5 +71,4 @@ def equal_bandwidth_rate(acuity: Acuity) -> float:
 
     This is the paper's measure, in which a pixel costs BW. The ledger charges BW².
     """
-    bandwidth = central_fovea(acuity).bandwidth()
-    return UNIFORM_RATE / float(bandwidth.mean())
+    return UNIFORM_RATE / float(central_fovea(acuity).bandwidth().mean())

@@ -1,2 +1,4 @@
-"""Tracking simulated targets with one fovea. As in the paper, a camera here is a model of
-observation noise and of pixels a second; `foveate.targeting.video` reads real pixels."""
+"""The tracking of Dubuque et al.: several simulated targets and one fovea.
+
+As in the paper, no pixels are read: a camera is a model of observation noise and of bandwidth.
+"""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.errors import OptionError
-from foveate.options import Options, check_range
+from foveate.options import check_range
 from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.kalman import Covariance, Values
 
@@ -46,10 +46,7 @@ class Paths:
                 f"runs × targets × seconds must be under {MAX_TICKS // CLOCK:,}, "
                 f"got {runs} × {len(agility)} × {seconds:g}"
             )
-        random, nudge = (
-            np.random.default_rng(Options(seed=seed).seed),
-            np.array(agility, np.float32),
-        )
+        random, nudge = np.random.default_rng(seed), np.array(agility, np.float32)
         velocities = random.standard_normal(shape, np.float32) * nudge
         velocities[0] = random.normal(0, SPEED, shape[1:])
         steps = random.standard_normal(shape, np.float32) * (POSITION_NUDGE * nudge)

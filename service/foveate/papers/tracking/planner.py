@@ -1,4 +1,4 @@
-"""Choosing the DF and frame rate that track best on a given bandwidth.
+"""Choosing the downsampling factor (DF) and frame rate that track best on a given bandwidth.
 
 A filter's covariance does not depend on what it observes, so no path need be drawn: it is run to
 its steady state under round-robin, and a round Gaussian error has the mean length √(π·P / 2).
@@ -18,7 +18,7 @@ from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.kalman import Covariance
 
 FOVEA = 32
-"""The side of the fovea, which is paid for. Were it free, a larger DF would cost nothing."""
+"""The side of the fovea, whose pixels are charged. Without that, a larger DF would always win."""
 
 _FACTORS = np.arange(1.0, 17.0)
 _FRAMES = 2000
@@ -35,7 +35,7 @@ class Plan:
 def plans(
     bandwidth: float, agility: tuple[float, ...], variance: float = 1.0, exponent: int = 1
 ) -> list[Plan]:
-    """For each DF from 1 to 16, the highest frame rate that so many pixels a second buy."""
+    """For each DF from 1 to 16, the highest frame rate that `bandwidth` pixels a second buy."""
     check_agility(agility)
     check_range("bandwidth", bandwidth, 1, 1e15, "pixels a second")
     pixels = FOVEA**2 + (SIDE**2 - FOVEA**2) / _FACTORS**2

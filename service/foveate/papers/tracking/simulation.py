@@ -1,4 +1,7 @@
-"""Schedulers: which target gets the fovea in each frame."""
+"""Tracking simulated targets through a camera model, and scheduling which one gets the fovea.
+
+Every run and target is computed at once.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,7 +20,7 @@ from foveate.targeting.kalman import Belief, Covariance, Values
 
 
 @dataclass(frozen=True, eq=False)
-class Prospect:
+class Prediction:
     """What a scheduler knows before a frame: the prediction, and how much its variance grew."""
 
     frame: int
@@ -26,16 +29,16 @@ class Prospect:
     growth: Values
 
 
-type Scheduler = Callable[[Prospect], NDArray[np.intp]]
+type Scheduler = Callable[[Prediction], NDArray[np.intp]]
 """Gives one target's index for each run."""
 
 
-def round_robin(prospect: Prospect) -> NDArray[np.intp]:
-    runs, targets = prospect.growth.shape
-    return np.full(runs, prospect.frame % targets)
+def round_robin(prediction: Prediction) -> NDArray[np.intp]:
+    runs, targets = prediction.growth.shape
+    return np.full(runs, prediction.frame % targets)
 
 
-def most_uncertainty(prospect: Prospect) -> NDArray[np.intp]:
+def most_uncertainty(prediction: Prediction) -> NDArray[np.intp]:
     """The fovea that removes most error from all targets, for as long as the gain will last:
 
         argmax Σ (√P_periphery − √P_fovea) · P / ΔP.
@@ -43,15 +46,15 @@ def most_uncertainty(prospect: Prospect) -> NDArray[np.intp]:
     P / ΔP is the frames that a target takes to regain its variance. Without it, an agile target
     would take every fovea and waste most of each.
     """
-    camera, position = prospect.camera, prospect.belief.position
-    variance = prospect.belief.covariance.pp[:, None]  # runs × foveae × targets
+    camera, position = prediction.camera, prediction.belief.position
+    variance = prediction.belief.covariance.pp[:, None]  # runs × foveae × targets
 
     def error(r: float | Values) -> Values:
         return np.sqrt(variance * r / (variance + r))
 
     r = camera.variances(np.eye(position.shape[-1]), position[..., None], position[:, :, None])
     removed = error(camera.peripheral_variance) - error(r)
-    return np.asarray((removed * variance / prospect.growth[:, None]).sum(-1).argmax(-1))
+    return np.asarray((removed * variance / prediction.growth[:, None]).sum(-1).argmax(-1))
 
 
 SCHEDULERS: dict[str, Scheduler] = {"round-robin": round_robin, "uncertainty": most_uncertainty}
@@ -89,7 +92,7 @@ def follow(paths: Paths, camera: CameraModel, scheduler: str = "round-robin") ->
             (tick - before) / CLOCK, process_noise(tick - before, paths.agility)
         )
         growth = ahead.covariance.pp - belief.covariance.pp
-        chosen = SCHEDULERS[scheduler](Prospect(frame, camera, ahead, growth))
+        chosen = SCHEDULERS[scheduler](Prediction(frame, camera, ahead, growth))
         fovea = ahead.position[:, np.arange(runs), chosen, None]
         truth = paths.positions[tick].astype(float)
         variance = camera.variances(np.eye(targets)[chosen], fovea, truth)
@@ -121,8 +124,11 @@ _draw = lru_cache(maxsize=1)(Paths.draw)
 
 
 @dataclass(frozen=True)
-class Pursuit:
-    """`agility` has one value for each target. One seed gives every camera the same paths."""
+class Simulation:
+    """The setup of a set of runs. One seed gives every camera the same paths.
+
+    `agility` has one value for each target.
+    """
 
     camera: CameraModel = field(default_factory=CameraModel)
     agility: tuple[float, ...] = (1.0,) * 4
@@ -132,6 +138,6 @@ class Pursuit:
     seed: int = 0
 
     def errors(self, camera: CameraModel | None = None, midway: bool = False) -> Values:
-        """Each run's mean error in pixels, through this pursuit's camera or another."""
+        """Each run's mean error in pixels, through this simulation's camera or another."""
         paths = _draw(self.agility, self.runs, self.seconds, self.seed)
         return mean_errors(paths, camera or self.camera, self.scheduler, midway)

@@ -29,27 +29,27 @@ from foveate.targeting.templates.survey import Window, check_template, survey_bi
 BUDGET = 0.1
 
 FOVEA_SIDES = range(12, 49)
-"""A fovea holds the whole template, or its busiest part if that is all the budget buys."""
+"""A fovea holds the whole template, or its most textured part if the budget buys no more."""
 
-MOST_FOVEAE = 16
-UNLIKELY = 0.3
+MAX_FOVEAE = 16
+MIN_CORRELATION = 0.3
 """A place whose correlation in the survey is below this gets no fovea."""
 
-RIVALRY = 1.5
-"""A place is a rival if the survey leaves less than so many times as much of it unexplained."""
+RIVAL_RATIO = 1.5
+"""A place rivals the best one if its 1 − r² in the survey is within this multiple of the best's."""
 
-DOUBTFUL = 0.08
+MAX_MISFIT = 0.08
 """The misfit at which a place is as likely to be the template as to be a look-alike."""
 
-FREEDOM = 100
-"""The independent samples that a fovea is taken to hold, when places are weighed."""
+INDEPENDENT_SAMPLES = 100
+"""The independent samples that a fovea is assumed to hold: n in `Finder.finding`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
     """`box` is left, top, width and height, or None if the template was not found.
 
-    `confidence`, 0 to 1, is in the best place; `path` holds the centre of each fovea.
+    `confidence`, 0 to 1, is that of the best place seen. `path` holds the centre of each fovea.
     """
 
     box: tuple[int, int, int, int] | None
@@ -66,7 +66,7 @@ class Finding:
 
     @property
     def pixels_read(self) -> int:
-        return sum(glimpse.readout.cost for glimpse in self.glimpses)
+        return Totals.of(self.glimpses).pixels_read
 
     @property
     def share(self) -> float:
@@ -88,7 +88,9 @@ class Finding:
         }
 
 
-class _Look(NamedTuple):
+class _Visit(NamedTuple):
+    """One place, as the survey and then a fovea showed it. `fit` is 0 to 1."""
+
     surveyed: Match
     seen: Match
     fit: float
@@ -97,7 +99,7 @@ class _Look(NamedTuple):
 class Finder:
     """Looks for a template in a scene of `height` × `width` pixels, and never holds the scene."""
 
-    @takes_options("budget", parts=Part(0))
+    @takes_options("budget", parts=Part.NONE)
     def __init__(self, height: int, width: int, template: Picture, options: Options) -> None:
         self._size, self._budget = check_sides(height, width), options.budget or BUDGET
         check_template(template, height, width)
@@ -109,7 +111,7 @@ class Finder:
         self._left = allowance(self._budget, *self._size)
         self._glimpses: list[Glimpse] = []
         self._path: list[tuple[float, float]] = []
-        self._looks: list[_Look] = []
+        self._visits: list[_Visit] = []
         self._plan = self._readouts()
         self._asked: Readout | None = None
 
@@ -130,8 +132,8 @@ class Finder:
         if best := self._best():
             top, left = best.seen.top, best.seen.left
             rivals = sum(
-                min(_unexplained(best.seen) / _unexplained(seen), 1) ** (FREEDOM / 2)
-                for _, seen, _ in self._looks
+                min(_unexplained(best.seen) / _unexplained(seen), 1) ** (INDEPENDENT_SAMPLES / 2)
+                for _, seen, _ in self._visits
                 if math.dist((seen.top, seen.left), (top, left)) > 3
             )
             confidence = best.fit / (1 + rivals)
@@ -139,8 +141,8 @@ class Finder:
                 box = left, top, self._template.shape[1], self._template.shape[0]
         return Finding(box, confidence, tuple(self._path), tuple(self._glimpses))
 
-    def _best(self) -> _Look | None:
-        ranked = sorted(self._looks, key=lambda look: (look.fit > 0.5, look.seen.correlation))
+    def _best(self) -> _Visit | None:
+        ranked = sorted(self._visits, key=lambda visit: (visit.fit > 0.5, visit.seen.correlation))
         return ranked[-1] if ranked else None
 
     def _readouts(self) -> Iterator[Readout]:
@@ -153,15 +155,15 @@ class Finder:
         margin = max(self._bin // 2, 2)
         side = math.isqrt(max(self._left, 0)) - 2 * margin - 2
         side = min(max(side, FOVEA_SIDES[0]), FOVEA_SIDES[-1])
-        down, across = matching.busiest(template, min(side, height), min(side, width))
+        down, across = matching.most_textured(template, min(side, height), min(side, width))
         part = template[:, down : down + side, across : across + side]
-        for place in matching.candidates(binned, template, self._bin, size, MOST_FOVEAE):
+        for place in matching.candidates(binned, template, self._bin, size, MAX_FOVEAE):
             top, left = place.top + down, place.left + across
             rows = range(top - margin, top + part.shape[1] + margin)
             columns = range(left - margin, left + part.shape[2] + margin)
             fovea = Window.covering(size, 1, rows, columns)
             # The first fovea is read even on a scene too small to afford it.
-            if self._settled(place) or (self._looks and fovea.cost > self._left):
+            if self._settled(place) or (self._visits and fovea.cost > self._left):
                 return
             self._path.append((left + part.shape[2] / 2, top + part.shape[1] / 2))
             yield fovea.readout()
@@ -170,13 +172,13 @@ class Finder:
             window = sharp[:, match.top :, match.left :][:, : part.shape[1], : part.shape[2]]
             top = int(np.clip(fovea.corner[0] + match.top - down, 0, size[0] - height))
             left = int(np.clip(fovea.corner[1] + match.left - across, 0, size[1] - width))
-            fit = 1 / (1 + (matching.misfit(window, part) / DOUBTFUL) ** 3)
-            self._looks.append(_Look(place, Match(top, left, match.correlation), fit))
+            fit = 1 / (1 + (matching.misfit(window, part) / MAX_MISFIT) ** 3)
+            self._visits.append(_Visit(place, Match(top, left, match.correlation), fit))
 
     def _settled(self, place: Match) -> bool:
         if (best := self._best()) and best.fit > 0.5:
-            return _unexplained(place) > RIVALRY * _unexplained(best.surveyed)
-        return place.correlation < UNLIKELY
+            return _unexplained(place) > RIVAL_RATIO * _unexplained(best.surveyed)
+        return place.correlation < MIN_CORRELATION
 
 
 def _unexplained(match: Match) -> float:
@@ -187,7 +189,7 @@ def _unexplained(match: Match) -> float:
 def find(image: ImageSource, template: ImageSource, options: Options) -> Finding:
     """Look for a template in an image, at its own scale and angle, reading at most `budget`."""
     try:
-        wanted = read_scene(template)
+        wanted = read_scene(template, bit_depth=options.bit_depth)
     except ImageError as error:
         raise ImageError(f"the template: {error}") from error
     camera, finder = pair(image, partial(Finder, template=wanted), options)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Picture
-from foveate.targeting.correlation import Map, peak, quick_size, window_sums
+from foveate.targeting.correlation import Map, fast_length, peak, window_sums
 
 _LUMA = np.array([[0.299, 0.587, 0.114]])
 
@@ -49,7 +49,7 @@ class Scorer:
 
     def __init__(self, scene: Map, height: int, width: int) -> None:
         scene = centred(scene)
-        self._shape = quick_size(scene.shape[1]), quick_size(scene.shape[2])
+        self._shape = fast_length(scene.shape[1]), fast_length(scene.shape[2])
         self._spectra = np.fft.rfft2(scene, self._shape)
         squares = window_sums(np.square(scene).sum(0), height, width)
         spread = squares - np.square(window_sums(scene, height, width)).sum(0) / (height * width)
@@ -74,9 +74,9 @@ def whole_bins(side: int, bin_: int) -> int:
 
 
 def candidates(
-    binned: Map, template: Map, bin_: int, size: tuple[int, int], most: int
+    binned: Map, template: Map, bin_: int, size: tuple[int, int], limit: int
 ) -> list[Match]:
-    """The best places in a binned scene of `size` pixels, to the pixel and well apart.
+    """Up to `limit` best places in a binned scene of `size` pixels, to the pixel and well apart.
 
     The template may lie at any of bin² phases against the bins, so it is binned at each.
     """
@@ -92,7 +92,7 @@ def candidates(
         phases[scores > best] = down * bin_ + across
         np.maximum(best, scores, out=best)
     found: list[Match] = []
-    while len(found) < most and best.max() > -np.inf:
+    while len(found) < limit and best.max() > -np.inf:
         row, column = peak(best)
         down, across = divmod(int(phases[row, column]), bin_)
         found.append(Match(row * bin_ - down, column * bin_ - across, float(best[row, column])))
@@ -114,7 +114,7 @@ def misfit(window: Map, template: Map) -> float:
     return (max(left - noise, 0) + noise / 10 + 1e-9) / (gain**2 * float(wanted.var()) + 1e-18)
 
 
-def busiest(template: Map, height: int, width: int) -> tuple[int, int]:
-    """The corner of the part of this size whose edges, in both directions, pin it down best."""
+def most_textured(template: Map, height: int, width: int) -> tuple[int, int]:
+    """The corner of the template's part of this size with the most edges in both directions."""
     down, across = (np.square(slope).sum(0) for slope in np.gradient(template, axis=(1, 2)))
     return peak(window_sums(down, height, width) * window_sums(across, height, width))

@@ -1,4 +1,4 @@
-"""Which templates can be searched for, and how coarsely the scene may be surveyed for them."""
+"""The finder's reads: how coarse its survey of the scene may be, and the windows that it reads."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ SURVEY_SHARE = 0.8
 """The most of the budget that the survey may take."""
 
 FEWEST_BINS, AMPLE_BINS = 9, 49
-"""How many of the survey's bins the template must cover, and how many leave nothing to gain."""
+"""The template must cover the first number of the survey's bins. More than the second is waste."""
 
 
 def check_template(template: Picture, height: int, width: int) -> None:
@@ -34,7 +34,7 @@ def check_template(template: Picture, height: int, width: int) -> None:
 
 
 def survey_bin(template: Picture, budget: float) -> int:
-    """The coarsest bin that shows the template amply, or else the finest that the budget buys."""
+    """The coarsest bin that gives the template `AMPLE_BINS`, or else the finest affordable one."""
     planes, (height, width, _) = to_planes(template, grey=False), template.shape
     if _is_flat(planes):
         raise ImageError("the template is flat: it has no detail to search for")
@@ -58,7 +58,10 @@ def _is_flat(planes: Map) -> bool:
 
 @dataclass(frozen=True)
 class Window:
-    """`rows` and `columns` count blocks, which are one bin wide, or two pixels at bin 1."""
+    """A rectangle of a scene of `size` pixels, read by the superpixel sensor at one bin.
+
+    `rows` and `columns` count blocks, which are one bin wide, or two pixels at bin 1.
+    """
 
     size: tuple[int, int]
     bin: int
@@ -67,7 +70,7 @@ class Window:
 
     @classmethod
     def covering(cls, size: tuple[int, int], bin_: int, rows: range, columns: range) -> Self:
-        """The least window that holds all that the scene has of these rows and columns."""
+        """The smallest window that covers these rows and columns of pixels, cut to the scene."""
         block = max(bin_, 2)
         down, across = (
             range(max(span.start, 0) // block, -(-min(span.stop, side) // block))
@@ -93,7 +96,7 @@ class Window:
         return Superpixels(*self.size, self.block, (tiling(self.bin, self.block),), choice)
 
     def picture(self, samples: Samples) -> Picture:
-        """One pixel a sample, less any that lie wholly in the scene's padding."""
+        """One pixel for each sample, without those that lie wholly in the scene's padding."""
         n = self.block // self.bin
         blocks = samples.reshape(len(self.rows), len(self.columns), n, n, 3).swapaxes(1, 2)
         down, across = (

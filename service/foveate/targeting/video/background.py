@@ -23,8 +23,8 @@ STEP = 0.25
 EDGE = 0.5
 """A thing ends where its contrast falls to this share of the peak nearby, however blurred it is."""
 
-GHOSTLY = 1.5
-"""A box holds a ghost if the background's edges along its outline are so much the stronger."""
+GHOST_RATIO = 1.5
+"""A box holds a ghost if the background's edges on its outline are this multiple of the frame's."""
 
 DETAIL_RATE = 0.25
 MIN_SHARE = 300 / (768 * 576)
@@ -42,17 +42,15 @@ class BackgroundSubtraction:
         check_range("threshold", threshold, 1, 254, "grey levels")
         check_range("min_area", min_area or 0, 0, 1e9, "pixels")
         self.threshold, self.min_area = threshold, min_area
-        self._started = False
-        self._coarse: NDArray[Any]
+        self._coarse: NDArray[Any] = np.empty(0)
         self._detail: NDArray[Any]
         self._known: Mask
 
     def __call__(self, view: View) -> Boxes:
-        if not self._started:
+        if not self._coarse.size:
             self._coarse = view.coarse.astype(np.float32)
             self._known = np.zeros(view.coarse.shape[:2], bool)
             self._detail = np.zeros(0 if view.fine is None else view.fine.shape, np.float32)
-        self._started = True
         change = view.coarse - self._coarse
         contrast = _contrast(change)
         if view.fine is None or view.foveae is None:
@@ -90,12 +88,15 @@ class BackgroundSubtraction:
         return blended
 
     def _absorbed_ghost(self, view: View, contrast: NDArray[Any], box: Values) -> bool:
-        """A thing that leaves its place in the background leaves a ghost, which has no edges."""
+        """Whether the box holds a ghost, which is then copied into the background.
+
+        A ghost is the place that a still thing has left. It has no edges in the frame.
+        """
         left, top, right, bottom = (box / view.bin + (-1, -1, 2, 2)).clip(0).astype(int)
         near = np.s_[top:bottom, left:right]
         now, before = view.coarse[near], self._coarse[near]
         differs = contrast[near] > self.threshold
-        if _edges(before, differs) <= GHOSTLY * _edges(now.astype(np.float32), differs):
+        if _edges(before, differs) <= GHOST_RATIO * _edges(now.astype(np.float32), differs):
             return False
         before[:] = now
         return True
@@ -124,6 +125,7 @@ WAIST = 0.5
 
 
 def find_blobs(changed: Mask, min_area: float) -> Boxes:
+    """One box for each thing in a mask of what has changed."""
     opened = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_OPEN, SPECK)
     joined = cv2.morphologyEx(opened, cv2.MORPH_CLOSE, GAP)
     boxes = []

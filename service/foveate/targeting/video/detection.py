@@ -1,4 +1,4 @@
-"""Views: one frame's glimpse, laid out for a detector."""
+"""A detector's input and output: a view of one frame's glimpse, and boxes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,13 +53,13 @@ class View:
 
     @property
     def bin(self) -> NDArray[np.float64]:
-        """A coarse bin's width and height in pixels, twice over, to scale a box by."""
+        """A coarse bin's width and height in pixels, repeated so that it can scale a box."""
         rows, columns, _ = self.coarse.shape
         even = self.width / columns, self.height / rows
         return np.tile(even if self.foveae is None else (CELL, CELL), 2)
 
     def enlarged(self, layer: NDArray[Any]) -> NDArray[Any]:
-        """Anything on a layer's grid, at the scene's size."""
+        """An array on the coarse or fine grid, resized to the scene."""
         if self.foveae is None:
             return resized(layer, self.height, self.width)
         down, across = self.foveae.shape  # cells reach past the scene's edge
@@ -77,7 +77,7 @@ class View:
         foveal = self.foveae.ravel()[np.ravel_multi_index((y, x), self.foveae.shape, "clip")]
         return np.where(foveal, CELL * len(self.coarse) / len(self.fine), CELL)
 
-    def looks(self, boxes: Boxes) -> NDArray[np.float64]:
+    def colours(self, boxes: Boxes) -> NDArray[np.float64]:
         """N × BANDS·3: the mean colour of each band down the middle of each box."""
         layer = self.coarse if self.fine is None else self.fine
         middles = boxes + np.outer(boxes[:, 2] - boxes[:, 0], (0.25, 0, -0.25, 0))
@@ -92,8 +92,8 @@ type Detector = Callable[[View], ArrayLike]
 """Gives a box for each thing in a view: left, top, right and bottom, in the scene's pixels."""
 
 
-def checked(found: object) -> Boxes:
-    """A detector's answer, less any box that has no area."""
+def checked_boxes(found: object) -> Boxes:
+    """A detector's answer as boxes, without those that have no area."""
     wanted = "a detector must give N×4 finite numbers: left, top, right and bottom"
     try:
         boxes = np.asarray(found, float)

@@ -1,4 +1,4 @@
-"""The tracker: a state machine that asks for one readout a frame, and is shown its glimpse."""
+"""The tracker: an observer that asks for one readout a frame, with foveae on its tracks."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -24,12 +24,11 @@ from foveate.options import (
     takes_options,
 )
 from foveate.targeting.kalman import Values
-from foveate.targeting.sightings import Sighting, Tracked
+from foveate.targeting.sightings import BUDGET, Sighting, Tracked
 from foveate.targeting.video.background import BackgroundSubtraction
-from foveate.targeting.video.detection import Boxes, Detector, View, checked, resized
+from foveate.targeting.video.detection import Boxes, Detector, View, checked_boxes, resized
 from foveate.targeting.video.tracks import Tracks, areas
 
-BUDGET = 0.03
 PRESETS = ("default", "uniform")
 
 
@@ -39,7 +38,7 @@ class Tracker:
     The `default` preset places foveae on its tracks, and `uniform` bins evenly.
     """
 
-    @takes_options("budget", "preset", parts=Part(0))
+    @takes_options("budget", "preset", parts=Part.NONE)
     def __init__(
         self, height: int, width: int, options: Options, detector: Detector | None = None
     ) -> None:
@@ -52,7 +51,9 @@ class Tracker:
         """The present frame's glimpse and tracks, once it has been read."""
         foveates = cells(height) * cells(width) < self.allowance < height * width
         self._foveae = (
-            Foveae(height, width, self.allowance) if foveates and preset == "default" else None
+            FoveaPlanner(height, width, self.allowance)
+            if foveates and preset == "default"
+            else None
         )
         self._detector = BackgroundSubtraction() if detector is None else detector
         self._tracks = Tracks()
@@ -65,8 +66,8 @@ class Tracker:
     def see(self, glimpse: Glimpse) -> None:
         check_asked("tracker", glimpse, self._asked)
         view = View.of(glimpse)
-        boxes = checked(self._detector(view))
-        self._tracks.update(boxes, view.bins(boxes), view.looks(boxes))
+        boxes = checked_boxes(self._detector(view))
+        self._tracks.update(boxes, view.bins(boxes), view.colours(boxes))
         self.sightings, self._asked = self._tracks.sightings(self.height, self.width), None
         self.tracked = Tracked(glimpse, self.sightings)
 
@@ -104,14 +105,17 @@ def track_video(
 
 
 REACH = 1.0
-"""A fovea reaches so many standard deviations past its track's predicted box."""
+"""How far a fovea reaches past its track's predicted box, in standard deviations."""
 
 COVER = 0.05
 """Foveae take the finest bin at which they can cover this share of the scene."""
 
 
-class Foveae:
-    """Reads every cell in each frame, and spends the rest of the allowance on finer ones."""
+class FoveaPlanner:
+    """Reads every cell's mean in each frame, and spends the rest of the allowance on foveae.
+
+    They go first to the tracks, and then to the cells that have waited longest.
+    """
 
     def __init__(self, height: int, width: int, allowance: int) -> None:
         self._size = height, width
@@ -122,16 +126,18 @@ class Foveae:
         self._count = min(counts[self._bin], cells)
 
     def readout(self, boxes: Boxes, deviations: Values) -> Superpixels:
-        """If the tracks want too much, those with most doubt for their area come first."""
+        """If the tracks need too many cells, the most uncertain for their area come first."""
         self._waited += 1
-        worth = 1 - 1 / self._waited
+        priority = 1 - 1 / self._waited
         margins = REACH * np.hstack([-deviations, deviations])
         spans = ((boxes + margins) // CELL + (0, 0, 1, 1)).clip(0).astype(int).tolist()
-        doubts = deviations.sum(1) / areas(boxes)
-        for (left, top, right, bottom), doubt in zip(spans, doubts, strict=True):
-            worth[top:bottom, left:right] = worth[top:bottom, left:right].clip(1 + doubt)
-        chosen = np.argsort(-worth, None, "stable")[: self._count]
-        choice = np.ones(worth.shape, np.uint8)
+        uncertainties = deviations.sum(1) / areas(boxes)
+        for (left, top, right, bottom), uncertainty in zip(spans, uncertainties, strict=True):
+            priority[top:bottom, left:right] = priority[top:bottom, left:right].clip(
+                1 + uncertainty
+            )
+        chosen = np.argsort(-priority, None, "stable")[: self._count]
+        choice = np.ones(priority.shape, np.uint8)
         choice.flat[chosen], self._waited.flat[chosen] = 2, 0
         return Superpixels(*self._size, CELL, (tiling(CELL), tiling(self._bin)), choice)
 

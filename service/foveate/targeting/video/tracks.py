@@ -24,42 +24,44 @@ NOISE = Covariance(np.array([1.0, 1.0, 2.0, 2.0]), np.zeros(4), np.array([0.5, 0
 SPEED_VARIANCE = np.array([50.0, 50.0, 0, 0])
 MIN_OVERLAP = 0.1
 INSIDE = 0.5
-"""A box lies inside another if so much of it does."""
+"""A box counts as inside another if more than this share of it is."""
 
-LOOK_RATE, LOOK_SPREAD = 0.1, 20.0
+COLOUR_RATE, COLOUR_SPREAD = 0.1, 20.0
 """How fast a track's colours follow its boxes, and the grey levels at which likeness halves."""
 
-ROOMY = 1.3
-"""A box shows a second track only if it is so many times the area of the first."""
+MERGED_AREA = 1.3
+"""A box shows a second track only if its area is this multiple of the first track's."""
 
-CROWDED = 4.0
-"""How much R grows for a track that shares its box with another."""
+MERGED_VARIANCE = 4.0
+"""The factor on R for a track that shares its box with another."""
 
-CONFIRMED, SHOWN, FORGOTTEN = 3, 2, 12
-"""A track is shown after so many hits, until so many misses in a row, and ends after so many."""
+HITS_TO_CONFIRM, MISSES_TO_HIDE, MISSES_TO_END = 3, 2, 12
+"""Misses count in a row. A track that is not yet confirmed ends at its first."""
 
 MAX_TRACKS = 500
-"""Tracks that share a box live on, so without a limit a busy clip would heap them up."""
+"""Tracks that share a box live on, so without a limit a busy clip would collect ever more."""
 
 
 @dataclass
 class _Track:
     belief: Belief
-    look: Values
+    colours: Values
     id: int = 0
     hits: int = 1
     misses: int = 0
 
-    def observe(self, box: Boxes, variance: Values, look: Values) -> None:
+    def observe(self, box: Boxes, variance: Values, colours: Values) -> None:
         self.belief = self.belief.updated(centre_and_size(box), variance)
-        self.look = self.look + LOOK_RATE * (look - self.look)
+        self.colours = self.colours + COLOUR_RATE * (colours - self.colours)
         self.hits, self.misses = self.hits + 1, 0
 
 
 class Tracks:
+    """All the live tracks. Call `predict` and then `update` for each frame."""
+
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self._named = 0
+        self._last_id = 0
 
     def predict(self) -> None:
         for track in self._tracks:
@@ -74,56 +76,56 @@ class Tracks:
         variances = [track.belief.covariance.pp[:2] for track in self._tracks]
         return np.array(np.sqrt(variances), float).reshape(-1, 2)
 
-    def update(self, boxes: Boxes, bins: Values, looks: Values) -> None:
+    def update(self, boxes: Boxes, bins: Values, colours: Values) -> None:
         """Take in a frame's boxes, the side of the bins in which each was seen, and its colours."""
         expected, variances = self.boxes(), JITTER**2 + bins[:, None] ** 2 / 12
         shared = intersections(expected, boxes)
-        named = np.array([track.id > 0 for track in self._tracks], bool)[:, None]
+        confirmed = np.array([track.id > 0 for track in self._tracks], bool)[:, None]
         overlap = shared / (areas(expected)[:, None] + areas(boxes) - shared)
-        owners = self._assigned(overlap, named, looks)
+        owners = self._assigned(overlap, confirmed, colours)
         holders = {b: [t] for b, t in owners.items()}
-        for t, within in enumerate(named * shared / areas(expected)[:, None]):
+        for t, within in enumerate(confirmed * shared / areas(expected)[:, None]):
             if t not in owners.values() and within.max(initial=0) > INSIDE:
                 holders.setdefault(int(within.argmax()), []).append(t)
         for track in self._tracks:
             track.misses += 1
         for b, held in holders.items():
             if len(held) == 1:
-                self._tracks[held[0]].observe(boxes[b], variances[b], looks[b])
+                self._tracks[held[0]].observe(boxes[b], variances[b], colours[b])
             else:
                 self._share(held, expected, boxes[b], variances[b])
-        fragments = (named * shared / areas(boxes) > INSIDE).any(0)
+        fragments = (confirmed * shared / areas(boxes) > INSIDE).any(0)
         for b in np.flatnonzero(~fragments).tolist():
             if b not in holders and len(self._tracks) < MAX_TRACKS:
                 covariance = Covariance(variances[b], np.zeros(4), SPEED_VARIANCE)
                 belief = Belief(centre_and_size(boxes[b]), np.zeros(4), covariance)
-                self._tracks.append(_Track(belief, looks[b]))
-        self._review()
+                self._tracks.append(_Track(belief, colours[b]))
+        self._confirm_and_drop()
 
-    def _assigned(self, overlap: Values, named: Mask, looks: Values) -> dict[int, int]:
-        """The track that owns each box. Named ones come first, or a fragment could oust them."""
-        known = np.reshape([track.look for track in self._tracks], (-1, 1, looks.shape[1]))
-        likeness = 1 / (1 + np.square(known - looks).mean(-1) / LOOK_SPREAD**2)
-        claims = np.where(overlap > MIN_OVERLAP, overlap + likeness + 2 * named, 0)
+    def _assigned(self, overlap: Values, confirmed: Mask, colours: Values) -> dict[int, int]:
+        """The track that owns each box. Confirmed ones come first, so no fragment takes theirs."""
+        known = np.reshape([track.colours for track in self._tracks], (-1, 1, colours.shape[1]))
+        likeness = 1 / (1 + np.square(known - colours).mean(-1) / COLOUR_SPREAD**2)
+        claims = np.where(overlap > MIN_OVERLAP, overlap + likeness + 2 * confirmed, 0)
         pairs = zip(*linear_sum_assignment(claims, maximize=True), strict=True)
         return {int(b): int(t) for t, b in pairs if claims[t, b]}
 
     def _share(self, held: list[int], expected: Boxes, box: Boxes, variance: Values) -> None:
         """Things have merged into one box, so each keeps its size and stays inside it."""
-        roomy = areas(box) >= ROOMY * areas(expected[held[0]])
+        roomy = areas(box) >= MERGED_AREA * areas(expected[held[0]])
         for t in held:
             track = self._tracks[t]
             inside = centre_and_size(pushed_into(expected[t], box))
-            track.belief = track.belief.updated(inside, CROWDED * variance)
+            track.belief = track.belief.updated(inside, MERGED_VARIANCE * variance)
             if roomy or t == held[0]:
                 track.hits, track.misses = track.hits + 1, 0
 
-    def _review(self) -> None:
-        """Name the tracks that have lasted, and end those that are lost."""
+    def _confirm_and_drop(self) -> None:
+        """Give an id to the tracks that have lasted, and end those that are lost."""
         for track in self._tracks:
-            if not track.id and track.hits >= CONFIRMED:
-                track.id = self._named = self._named + 1
-        self._tracks = [t for t in self._tracks if t.misses < (FORGOTTEN if t.id else 1)]
+            if not track.id and track.hits >= HITS_TO_CONFIRM:
+                track.id = self._last_id = self._last_id + 1
+        self._tracks = [t for t in self._tracks if t.misses < (MISSES_TO_END if t.id else 1)]
 
     def sightings(self, height: int, width: int) -> tuple[Sighting, ...]:
         """The tracks that are shown, cut to the scene."""
@@ -131,7 +133,7 @@ class Tracks:
         return tuple(
             Sighting(track.id, left, top, right - left, bottom - top)
             for track, (left, top, right, bottom) in zip(self._tracks, boxes, strict=True)
-            if track.id and track.misses < SHOWN and right > left and bottom > top
+            if track.id and track.misses < MISSES_TO_HIDE and right > left and bottom > top
         )
 
 

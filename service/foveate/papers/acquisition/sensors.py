@@ -1,8 +1,8 @@
 """What a searcher knows of its sensor: how to aim it, and what each resolution does to a wave."""
 
-from collections.abc import Callable, Hashable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,23 +29,24 @@ class Passband(NamedTuple):
     """The power there of an error of variance 1 on each sample."""
 
 
-class Optics(Hashable, Protocol):
-    @property
-    def acuity(self) -> Acuity: ...
+@dataclass(frozen=True)
+class SensorModel(ABC):
+    acuity: Acuity
 
+    @abstractmethod
     def readout(self, x: int, y: int) -> Readout:
         """The readout whose fovea is on this pixel."""
 
-    def passbands(self) -> list[Passband]: ...
+    @abstractmethod
+    def passbands(self) -> list[Passband]:
+        """One for each resolution that the sensor has."""
 
+    @abstractmethod
     def resolutions(self, x: int, y: int) -> NDArray[np.uint8]:
-        """For that readout, the index of each pixel's passband."""
+        """For the readout at this pixel, the index of each pixel's passband."""
 
 
-@dataclass(frozen=True)
-class SmoothOptics:
-    acuity: Acuity
-
+class SmoothModel(SensorModel):
     def readout(self, x: int, y: int) -> Smooth:
         return Smooth(SIDE, SIDE, x, y, self.acuity)
 
@@ -58,11 +59,8 @@ class SmoothOptics:
         return self.readout(x, y).filters
 
 
-@dataclass(frozen=True)
-class SuperpixelOptics:
+class SuperpixelModel(SensorModel):
     """Every pixel within the half-power radius, and rings of bin 2, 4 and 8 round it."""
-
-    acuity: Acuity
 
     def readout(self, x: int, y: int) -> Superpixels:
         return Fovea(x, y, self.acuity.radius).superpixels(SIDE, SIDE)
@@ -74,15 +72,11 @@ class SuperpixelOptics:
         return (self.readout(x, y).choice - 1).repeat(CELL, 0).repeat(CELL, 1)
 
 
-@dataclass(frozen=True)
-class BinnedOptics:
-    """Even bins, at the cost of a central smooth fovea. Only the recogniser moves."""
-
-    acuity: Acuity
+class BinnedModel(SensorModel):
+    """Even bins, at the cost of a central smooth fovea. The fovea only marks where we search."""
 
     def readout(self, x: int, y: int) -> EvenBins:
-        allowance = central_fovea(self.acuity).cost
-        return EvenBins.within(SIDE, SIDE, allowance)
+        return EvenBins.within(SIDE, SIDE, central_fovea(self.acuity).cost)
 
     def passbands(self) -> list[Passband]:
         return [_binned(SIDE / self.readout(0, 0).rows)]
@@ -91,10 +85,10 @@ class BinnedOptics:
         return np.zeros((SIDE, SIDE), np.uint8)
 
 
-SENSORS: dict[str, Callable[[Acuity], Optics]] = {
-    Smooth.sensor: SmoothOptics,
-    Superpixels.sensor: SuperpixelOptics,
-    EvenBins.sensor: BinnedOptics,
+SENSORS: dict[str, type[SensorModel]] = {
+    Smooth.sensor: SmoothModel,
+    Superpixels.sensor: SuperpixelModel,
+    EvenBins.sensor: BinnedModel,
 }
 
 
