@@ -1,21 +1,15 @@
-"""The pictures in the README and the docs, from scikit-image's public-domain and CC0 photographs.
-
-python -m benchmarks.pictures
-"""
-
-from pathlib import Path
+"""The docs' pictures, from scikit-image's public-domain and CC0 photographs."""
 
 import numpy as np
 import skimage.data
 from PIL import Image, ImageDraw
 
 import foveate
+from benchmarks.pages import DOCS
 from foveate.arrays import Picture
 from foveate.cli.panel import contact_sheet, draw_panel
 from foveate.images import read_scene
 from foveate.images.framing import frame
-
-FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
 
 
 def comparison(name: str, scene: Picture) -> list[tuple[Picture, str]]:
@@ -39,10 +33,13 @@ def small_text() -> Picture:
 
 
 def save(name: str, picture: Picture) -> None:
-    Image.fromarray(picture).save(FOLDER / name, optimize=True, quality=95, subsampling=0)
+    Image.fromarray(picture).save(
+        DOCS / "pictures" / name, optimize=True, quality=95, subsampling=0
+    )
 
 
 def main() -> None:
+    """Draw the pictures in docs/pictures again."""
     astronaut = frame(skimage.data.astronaut(), 224, crop=1)
     save("astronaut.jpg", astronaut)
     save(
@@ -60,7 +57,3 @@ def main() -> None:
     }
     rows = [each for name, scene in hard.items() for each in comparison(name, scene)]
     save("failures.png", contact_sheet(*zip(*rows, strict=True), columns=3))
-
-
-if __name__ == "__main__":
-    main()

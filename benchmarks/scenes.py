@@ -8,13 +8,9 @@ from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.images.framing import frame
+from foveate.tasks.inference_protocol import Message, encode
 
-PHOTOS = [
-    skimage.data.coffee(),
-    skimage.data.astronaut(),
-    skimage.data.chelsea(),
-    skimage.data.rocket(),
-]
+PHOTOS = [getattr(skimage.data, name)() for name in ("coffee", "astronaut", "chelsea", "rocket")]
 SIZES = {
     "32×32": (32, 32),
     "224×224": (224, 224),
@@ -34,3 +30,9 @@ def scene_of(height: int, width: int, photo: int = 0) -> Picture:
 def jpeg_of(height: int, width: int, photo: int = 0) -> bytes:
     Image.fromarray(scene_of(height, width, photo)).save(file := io.BytesIO(), "jpeg", quality=90)
     return file.getvalue()
+
+
+def inference(scene: Picture, binary: bool = True, **options: object) -> tuple[str, bytes, dict]:
+    """The path, body and headers of an Open Inference request."""
+    message = Message({"image": scene[None]}, options | {"binary_data_output": binary})
+    return "/v2/models/foveate/infer", *encode(message, "inputs", binary)

@@ -1,11 +1,16 @@
-"""Clocks and memory readings that the benchmarks share. Linux only."""
+"""Clocks and memory readings, and running a timed benchmark in parts. Linux only."""
 
+import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from statistics import median
+
+import typer
+
+from benchmarks.pages import result, save
 
 
 def milliseconds(calls: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
@@ -32,3 +37,18 @@ def processor_seconds(pid: int) -> float:
 def machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return f"{processor[0] if processor else 'unknown processor'}, {os.cpu_count()} cores"
+
+
+def run_parts(
+    name: str, parts: Mapping[str, Callable[[], object]], chosen: Sequence[str] | None
+) -> None:
+    """Measure the `chosen` parts, or all. Each rewrites its own entry of the result file."""
+    if unknown := set(chosen or ()) - set(parts):
+        raise typer.BadParameter(f"expected some of {', '.join(parts)}, got {', '.join(unknown)}")
+    if tuned := [key for key in os.environ if key.startswith("MALLOC_") or "_NUM_THREADS" in key]:
+        raise typer.BadParameter(f"the figures are for a plain set-up; unset {' '.join(tuned)}")
+    for part in chosen or parts:
+        start, text = time.monotonic(), json.dumps(parts[part]())
+        figures = json.loads(text, parse_float=lambda number: float(f"{float(number):.5g}"))
+        print(f"{part}, in {time.monotonic() - start:.0f} s: {figures}", flush=True)
+        save(name, result(name) | {"machine": machine(), part: figures})

@@ -1,4 +1,4 @@
-"""Driving a server of ours with wrk, which takes little of the cores that it shares with it."""
+"""Driving a server of ours with wrk, which needs little processor time itself."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ SCRIPT = Path(__file__).with_suffix(".lua")
 
 
 class Replies(NamedTuple):
-    """Those that were the library's picture, those that were a 503, and all else."""
+    """`right` counts the library's picture, `shed` counts 503s, and `wrong` all else."""
 
     seconds: float
     right: int
@@ -25,7 +25,7 @@ class Replies(NamedTuple):
 
 
 def flood(server: Server, file: bytes, connections: int, seconds: int, rest: float = 0) -> Replies:
-    """Post `file` from so many connections, each of which waits about `rest` seconds in between."""
+    """Post `file` on each of `connections`, with about `rest` seconds between its requests."""
     reply = server.http.post("/v1/reconstruct", content=file).raise_for_status().content
     np.testing.assert_array_equal(read_scene(reply), foveate.reconstruct(file).image)
     with tempfile.TemporaryDirectory() as folder:

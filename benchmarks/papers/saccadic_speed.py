@@ -1,6 +1,5 @@
-"""Five glimpses in ONNX Runtime and in eager torch: `python -m benchmarks.saccadic_speed`."""
+"""Five glimpses in ONNX Runtime and in eager torch."""
 
-import json
 from collections.abc import Callable
 
 import numpy as np
@@ -10,9 +9,8 @@ import torch.nn.functional as F
 
 import foveate
 import foveate_weights
-from benchmarks.pages import RESULTS
+from benchmarks.pages import save
 from benchmarks.timing import machine, milliseconds
-from foveate import files
 from foveate.images.framing import frame
 from foveate.observer.saccadic.networks import STATE_SIDE, Recurrence, logits
 from foveate_training.saccadic.actor import Actor
@@ -57,6 +55,7 @@ def in_torch(layout: torch.memory_format) -> Callable[[], object]:
 
 
 def main() -> None:
+    """Time the saccadic networks on one core."""
     torch.set_num_threads(1)
     calls = {
         "onnx": in_onnx_runtime,
@@ -66,9 +65,5 @@ def main() -> None:
         "default": lambda: foveate.reconstruct(SCENE),
     }
     result = {"machine": machine(), "torch": torch.__version__, "ms": milliseconds(calls, 15)}
-    files.write(RESULTS / "saccadic" / "speed.json", text := json.dumps(result, indent=2) + "\n")
-    print(text)
-
-
-if __name__ == "__main__":
-    main()
+    save("saccadic/speed", result)
+    print(result)

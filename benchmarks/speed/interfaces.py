@@ -14,16 +14,14 @@ import numpy as np
 from PIL import Image
 
 import foveate
-from benchmarks.scenes import SIZES, jpeg_of
+from benchmarks.scenes import SIZES, inference, jpeg_of
 from benchmarks.timing import milliseconds
 from foveate.images import read_scene
-from foveate.images.framing import frame as framed
 from foveate.images.video.writer import write_clip
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
 from foveate.targeting.templates import find
 from foveate.targeting.video import track_video
-from foveate.tasks import inference_protocol
 from foveate.tasks.classifiers import load_classifier
 from foveate_client import Client
 from tests.integrations.networks import save
@@ -39,7 +37,7 @@ MEANS = """means (float[N, 3, 224, 224] x) => (float[N, 3] y) {
 
 
 @dataclass
-class Bench:
+class Interfaces:
     """One scene, and the calls that take it through each interface."""
 
     server: Server
@@ -74,28 +72,19 @@ class Bench:
         yield f"{FRAMES} frames of video", self.clip(track=False)
         yield f"tracking in {FRAMES} frames", self.clip(track=True)
 
-    def still(self, size: int | None = None, **options: Any) -> Calls:
-        sized = options | ({"size": size} if size else {})
-
-        def library() -> object:
-            scene = framed(read_scene(self.jpeg), size) if size else self.jpeg
-            return foveate.reconstruct(scene, **options)
-
+    def still(self, **options: Any) -> Calls:
         def infer() -> object:
-            asked = inference_protocol.Message(
-                {"image": self.scene[None]}, sized | {"binary_data_output": 1}
-            )
-            body, headers = inference_protocol.encode(asked, "inputs", binary=True)
-            return self.post("/v2/models/foveate/infer", content=body, headers=headers)
+            path, body, headers = inference(self.scene, **options)
+            return self.post(path, content=body, headers=headers)
 
         def stream() -> object:
-            with self.client.session(self.jpeg, **sized) as session:
+            with self.client.session(self.jpeg, **options) as session:
                 return session.run()
 
         return {
-            "library": library,
-            **self.shells(sized),
-            "REST": partial(self.post, "/v1/reconstruct", content=self.jpeg, params=sized),
+            "library": partial(foveate.reconstruct, self.jpeg, **options),
+            **self.shells(options),
+            "REST": partial(self.post, "/v1/reconstruct", content=self.jpeg, params=options),
             "/v2": infer,
             "stream": stream,
         }
@@ -169,7 +158,7 @@ class Bench:
 
 
 def time_case(calls: Calls, patience: float) -> dict[str, float | None]:
-    """What takes the library more than `patience` seconds is timed there alone."""
+    """A case that takes the library over `patience` seconds is timed only there."""
     times = milliseconds({"library": calls["library"]}, 1)
     if times["library"] > 1000 * patience:
         return dict.fromkeys(calls) | times
@@ -191,9 +180,9 @@ def interfaces(patience: float) -> dict[str, dict[str, dict[str, float | None]]]
             running_server("--classifier", classifier, "--max-body", room) as server,
             Client(server.url, timeout=600) as client,
         ):
-            for _, calls in Bench(server, client, folder, jpeg_of(64, 64)).cases():
+            for _, calls in Interfaces(server, client, folder, jpeg_of(64, 64)).cases():
                 milliseconds(_in_process(calls), 1)  # for what is loaded on first use
             for name, size in SIZES.items():
-                bench = Bench(server, client, folder, jpeg_of(*size))
-                figures[name] = {case: time_case(calls, patience) for case, calls in bench.cases()}
+                ways = Interfaces(server, client, folder, jpeg_of(*size))
+                figures[name] = {case: time_case(calls, patience) for case, calls in ways.cases()}
     return figures

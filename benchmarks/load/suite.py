@@ -1,7 +1,4 @@
-"""A server of ours under load and faults, on loopback: `python -m benchmarks.load [PART]...`.
-
-It needs two idle cores and wrk, rewrites its table in the docs, and fails if a target is missed.
-"""
+"""A server of ours under load and faults, on loopback."""
 
 import http.client
 import time
@@ -18,11 +15,10 @@ import numpy as np
 import typer
 
 import foveate
-from benchmarks.load_tables import targets, write_load_page
-from benchmarks.parts import run_parts
+from benchmarks.load.soak import soak
+from benchmarks.load.tables import targets, write_pages
 from benchmarks.scenes import jpeg_of
-from benchmarks.soak import soak
-from benchmarks.timing import resident_megabytes
+from benchmarks.timing import resident_megabytes, run_parts
 from benchmarks.wrk import flood
 from foveate.images import read_scene
 from foveate.server.settings import Settings
@@ -63,7 +59,7 @@ def overload() -> dict[str, float]:
 
 
 def large(count: int) -> dict[str, dict[str, float]]:
-    """So many huge requests at once, while small ones follow each other."""
+    """`count` huge requests at once, beside a steady run of small ones."""
     huge, small, figures = jpeg_of(*HUGE), jpeg_of(224, 224), {}
 
     def small_ms() -> float:
@@ -144,6 +140,7 @@ def main(
     parts: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
     minutes: Annotated[float, typer.Option(min=1.5, help="The length of the soak.")] = 10,
 ) -> None:
+    """Needs two idle cores and wrk. Rewrites its table, and fails if a target is missed."""
     known = {
         "overload": overload,
         "one_large": partial(large, 1),
@@ -152,10 +149,6 @@ def main(
         "soak": partial(soak, minutes),
     }
     run_parts("load", known, parts)
-    write_load_page()
+    write_pages()
     if missed := [target.what for target in targets() if not target.met]:
         raise SystemExit(f"missed: {'; '.join(missed)}")
-
-
-if __name__ == "__main__":
-    typer.run(main)

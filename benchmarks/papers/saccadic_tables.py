@@ -1,10 +1,7 @@
-"""Fills docs/saccadic.md from the result files: `python -m benchmarks.saccadic_pages`."""
+"""The tables of docs/saccadic.md."""
 
-import csv
+from benchmarks.pages import DOCS, Record, fill, records, result, table, with_interval
 
-from benchmarks.pages import DOCS, RESULTS, fill, result, table
-
-Row = dict[str, str]
 BINNED, USUAL = "evenly binned", "2% periphery"
 
 PAPER_GRIDS = {
@@ -25,38 +22,33 @@ PAPER_OVER_RANDOM = {"imagenet": ("+14.4", "+11.1"), "gtsrb": ("+8.6", "+1.9")}
 NAMES = {"imagenet": "ImageNet", "gtsrb": "GTSRB"}
 
 
-def rows(name: str, **wanted: str) -> list[Row]:
-    with (RESULTS / "saccadic" / f"{name}.csv").open(encoding="utf-8") as file:
-        return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
-
-
-def points(row: Row, column: str, sign: str = "") -> str:
-    if not row.get(column):
-        return ""
-    value, low, high = (100 * float(row[column + end]) for end in ("", "_low", "_high"))
-    return f"{value:{sign}z.1f} ({low:z.1f} to {high:z.1f})".replace("-", "−")
-
-
-def pixels(row: Row) -> str:
+def pixels(row: Record) -> str:
     return f"{float(row['pixels']):.1%}"
 
 
-def basis(data: str, row: Row) -> str:
+def basis(data: str, row: Record) -> str:
     images, top1 = int(row["images"]), float(row["original"])
     return f"{NAMES[data]}: {images:,} images, top-1 {top1:.1%} on the originals."
 
 
 def findings() -> str:
-    def line(finding: str, paper: str, row: Row, column: str, least: float) -> list[str]:
+    def line(finding: str, paper: str, row: Record, column: str, least: float) -> list[str]:
         value, low = float(row[column]), float(row[f"{column}_low"])
         verdict = "yes" if low > least else "within the interval" if value > least else "**no**"
-        return [finding, paper, points(row, column, "" if column == "kept" else "+"), verdict]
+        return [
+            finding,
+            paper,
+            with_interval(row, column, sign="" if column == "kept" else "+"),
+            verdict,
+        ]
 
     last = {"glimpse": "5", "camera": "learned", "periphery": USUAL}
-    (photos,), (signs,) = (rows(f"{data}-saccades", **last) for data in NAMES)
+    (photos,), (signs,) = (records(f"saccadic/{data}-saccades", **last) for data in NAMES)
     filled = {"glimpse": "5", "camera": USUAL, "picture": "reconstructed"}
-    (fill_photos,), (fill_signs,) = (rows(f"{data}-sampling", **filled) for data in NAMES)
-    (grid,) = rows("imagenet-grids", camera="saccadic-4x4", early_stop="no")
+    (fill_photos,), (fill_signs,) = (
+        records(f"saccadic/{data}-sampling", **filled) for data in NAMES
+    )
+    (grid,) = records("saccadic/imagenet-grids", camera="saccadic-4x4", early_stop="no")
     lines = [
         line("reconstruction adds 20 points, ImageNet", "+35.2", fill_photos, "over_black", 0.2),
         line("reconstruction adds 20 points, GTSRB", "+64.8", fill_signs, "over_black", 0.2),
@@ -73,15 +65,15 @@ def findings() -> str:
 
 
 def grids() -> str:
-    found = rows("imagenet-grids")
+    found = records("saccadic/imagenet-grids")
     lines = (
         [
             (row["camera"] if row["camera"] == BINNED else f"`{row['camera']}`")
             + (", early stop" if row["early_stop"] == "yes" else ""),
             pixels(row),
             f"{float(row['glimpse']):.1f}",
-            points(row, "kept"),
-            points(row, "over_binned", "+"),
+            with_interval(row, "kept"),
+            with_interval(row, "over_binned", sign="+"),
             PAPER_GRIDS.get((row["camera"], row["early_stop"]), ""),
         ]
         for row in found
@@ -94,14 +86,14 @@ def saccades() -> str:
     lines, notes = [], []
     for data, gains in PAPER_OVER_RANDOM.items():
         paper = dict(zip(("1.5% periphery", USUAL), gains, strict=True))
-        found = rows(f"{data}-saccades", glimpse="5")
+        found = records(f"saccadic/{data}-saccades", glimpse="5")
         notes.append(basis(data, found[0]))
         lines += (
             [
                 f"{NAMES[data]}, {row['periphery'].split()[0]}",
                 row["camera"],
-                points(row, "kept"),
-                points(row, "over_random", "+"),
+                with_interval(row, "kept"),
+                with_interval(row, "over_random", sign="+"),
                 paper[row["periphery"]] if row["camera"] == "learned" else "",
             ]
             for row in found
@@ -113,40 +105,36 @@ def saccades() -> str:
 def sampling() -> str:
     lines, notes = [], []
     for data, name in NAMES.items():
-        found = rows(f"{data}-sampling", glimpse="5", picture="reconstructed")
+        found = records(f"saccadic/{data}-sampling", glimpse="5", picture="reconstructed")
         notes.append(basis(data, found[0]))
         lines += (
             [
                 f"{name}, {row['camera']}",
                 pixels(row),
-                points(row, "kept"),
-                points(row, "over_black", "+"),
+                with_interval(row, "kept"),
+                with_interval(row, "over_black", sign="+"),
                 f"{float(row['ssim']):.3f}",
                 f"{float(row['mse']):.0f}",
             ]
             for row in found
         )
-    header = [
-        "after five glimpses",
-        "pixels",
-        "kept",
-        "top-1 over no reconstruction",
-        "SSIM",
-        "MSE",
-    ]
+    gain = "top-1 over no reconstruction"
+    header = ["after five glimpses", "pixels", "kept", gain, "SSIM", "MSE"]
     return f"{table(header, lines)}\n\n{' '.join(notes)}"
 
 
 def policies() -> str:
-    def line(row: Row) -> list[str]:
+    def line(row: Record) -> list[str]:
         name, top1, ssim = PAPER_POLICIES.get(row["saccades"], (BINNED, 0, 0))
-        own = row["own_images"] and f"{points(row, 'own_top1')}, {row['own_images']} images"
+        own = row["own_images"] and f"{with_interval(row, 'own_top1')}, {row['own_images']} images"
         paper = f"{100 * top1 / PAPER_ORIGINAL:.1f}, {ssim:.2f}" if top1 else ""
-        gain = points(row, "over_random", "+")
-        return [name, points(row, "kept"), gain, own, f"{float(row['ssim']):.3f}", paper]
+        gain = with_interval(row, "over_random", sign="+")
+        return [name, with_interval(row, "kept"), gain, own, f"{float(row['ssim']):.3f}", paper]
 
     header = ["saccades", "kept", "top-1 over random", "top-1 on its own classes", "SSIM"]
-    return table([*header, "the paper's kept, SSIM"], map(line, rows("imagenet-policies")))
+    return table(
+        [*header, "the paper's kept, SSIM"], map(line, records("saccadic/imagenet-policies"))
+    )
 
 
 def speed() -> str:
@@ -168,10 +156,5 @@ def speed() -> str:
     )
 
 
-def main() -> None:
-    tables = (findings, grids, saccades, sampling, policies, speed)
-    fill(DOCS / "saccadic.md", {make.__name__: make() for make in tables})
-
-
-if __name__ == "__main__":
-    main()
+def write_pages() -> None:
+    fill(DOCS / "saccadic.md", findings, grids, saccades, sampling, policies, speed)

@@ -1,9 +1,5 @@
-"""Video with memory, beside the evenly binned camera, on a clip with people's boxes in MOT format.
+"""Video with memory, beside the evenly binned camera."""
 
-python -m benchmarks.video CLIP BOXES
-"""
-
-import json
 import os
 import time
 from collections import defaultdict
@@ -12,16 +8,14 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-import typer
 
 import foveate
+from benchmarks.pages import save
 from benchmarks.timing import machine, resident_megabytes
-from foveate import files
 from foveate.arrays import Mask
 from foveate.evaluation.fidelity import mse, psnr
 from foveate.images.clips import open_clip
 
-RESULTS = Path(__file__).parent / "results" / "video.json"
 SETTLED = 100
 """The frame, counted from 1, from which quality is measured."""
 
@@ -58,18 +52,15 @@ def pace(clip: Path) -> dict[str, float]:
 
 
 def main(clip: Path, boxes: Path) -> None:
+    """Measure PSNR and speed on CLIP. BOXES holds its people's boxes, in MOT format."""
     table = np.loadtxt(boxes, delimiter=",")
     cameras = (("default", 0.05), ("uniform", 0.05), ("uniform", 0.5))
     figures = {
         "machine": machine(),
         "pace": pace(clip),
         "psnr": {
-            f"{preset} {budget}": quality(clip, table, preset, budget) for preset, budget in cameras
+            f"{preset}-{budget}": quality(clip, table, preset, budget) for preset, budget in cameras
         },
     }
-    files.write(RESULTS, text := json.dumps(figures, indent=2) + "\n")
-    print(text)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    save("video", figures)
+    print(figures)

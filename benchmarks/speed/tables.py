@@ -27,17 +27,12 @@ def targets() -> str:
     small, sizes = figures["interfaces_ms"]["224×224"]["`default`"], figures["scaling_ns"]
     rates = figures["throughput"]["224×224"]
     rest, served = small["REST"] / small["library"], rates["wrk"] / rates["library"]
-    scaling = sizes["4000×3000"] / sizes["224×224"]
+    scale = sizes["4000×3000"] / sizes["224×224"]
     peak = figures["footprint"]["peak_12mp_mb"]["default"]
     rows = [
         ("REST ÷ the library, at 224×224", f"{rest:.2f}", "at most 1.7", rest <= 1.7),
         ("throughput under `wrk` ÷ the library's", f"{served:.2f}", "at least 0.6", served >= 0.6),
-        (
-            "time a pixel at 12 megapixels ÷ at 224×224",
-            f"{scaling:.2f}",
-            "at most 1.3",
-            scaling <= 1.3,
-        ),
+        ("time a pixel at 12 megapixels ÷ at 224×224", f"{scale:.2f}", "at most 1.3", scale <= 1.3),
         ("a server's peak with 12 megapixels", f"{peak:.0f} MB", "under 600 MB", peak < 600),
     ]
     marked = ([*row, "yes" if met else "**no**"] for *row, met in rows)
@@ -87,48 +82,37 @@ def pace() -> str:
 
 
 def streams() -> str:
-    figures = result("speed")["streams"]
-    trip, held, memory = figures["round_trip"], figures["client_held"], figures["memory"]
-    rows = [
-        ["a glimpse's round trip", f"{trip['stream_ms']:.2f} ms"],
-        ["the same glimpse in the library", f"{trip['library_ms']:.2f} ms"],
-        [
-            "a client-held camera: each glimpse, over the library's time",
-            f"{held['extra_ms_a_glimpse']:.2f} ms",
-        ],
-        [
-            "the same, with connecting and closing",
-            f"{held['extra_ms_a_glimpse_with_connecting']:.2f} ms",
-        ],
-        [f"each of {memory['sessions']} open sessions", f"{memory['megabytes_each']:.2f} MB"],
-        [
-            "a paced session's rate ÷ the rate that it asked for",
-            f"{figures['pacing']['ratio']:.3f}",
-        ],
-    ]
-    return table(["", "measured"], rows)
+    rows = {
+        "a glimpse's round trip": "{round_trip[stream_ms]:.2f} ms",
+        "the same glimpse in the library": "{round_trip[library_ms]:.2f} ms",
+        "a client-held camera: each glimpse, over the library's time": (
+            "{client_held[extra_ms_a_glimpse]:.2f} ms"
+        ),
+        "the same, with connecting and closing": (
+            "{client_held[extra_ms_a_glimpse_with_connecting]:.2f} ms"
+        ),
+        "each of {memory[sessions]} open sessions": "{memory[megabytes_each]:.2f} MB",
+        "a paced session's rate ÷ the rate that it asked for": "{pacing[ratio]:.3f}",
+    }
+    return table(["", "measured"], rows.items()).format_map(result("speed")["streams"])
 
 
 def targeting() -> str:
-    figures = result("speed")["targeting"]
-    rows = [
-        [
-            "a smooth 256×256 glimpse and the Bayesian searcher's step",
-            "{search[steps_a_second]:.0f} a second",
-        ],
-        [
-            "the mutual-information map",
+    rows = {
+        "a smooth 256×256 glimpse and the Bayesian searcher's step": (
+            "{search[steps_a_second]:.0f} a second"
+        ),
+        "the mutual-information map": (
             "{information[times_faster]:,.0f} times as fast as scikit-learn, "
-            "which was timed on one window in 25",
-        ],
-        ["1,000 simulated tracks", "{tracks[times_faster]:.0f} times as fast as a FilterPy loop"],
-        ["tracking in 768×576 video", "{video[frames_a_second]:.0f} frames a second"],
-        [
-            "the same, writing the annotated video",
-            "{video[annotated_frames_a_second]:.0f} frames a second",
-        ],
-    ]
-    return table(["", "measured"], ([what, text.format_map(figures)] for what, text in rows))
+            "which was timed on one window in 25"
+        ),
+        "1,000 simulated tracks": "{tracks[times_faster]:.0f} times as fast as a FilterPy loop",
+        "tracking in 768×576 video": "{video[frames_a_second]:.0f} frames a second",
+        "the same, writing the annotated video": (
+            "{video[annotated_frames_a_second]:.0f} frames a second"
+        ),
+    }
+    return table(["", "measured"], rows.items()).format_map(result("speed")["targeting"])
 
 
 def sizing() -> str:
@@ -150,17 +134,13 @@ def loader() -> str:
     return (
         "At 224×224, one process gives {one_process:.0f} images a second and two workers "
         "{two_workers:.0f}, which is {efficiency:.0%} of twice\nthat "
-        "(`python -m benchmarks.speed loader`; {machine})."
+        "(`python -m benchmarks speed loader`; {machine})."
     ).format(**figures["loader"], machine=figures["machine"])
 
 
-def speed_tables() -> dict[str, str]:
+def write_pages() -> None:
     makers = (targets, episode, interfaces, throughput, footprint, pace, streams, targeting)
-    tables = {make.__name__: make() for make in makers}
-    return {"machine": f"Measured on an {result('speed')['machine']}, with Linux.", **tables}
-
-
-def write_speed_pages() -> None:
-    fill(DOCS / "speed.md", speed_tables())
-    fill(DOCS / "deployment.md", {"sizing": sizing()})
-    fill(DOCS / "integrations.md", {"loader": loader()})
+    machine = f"Measured on an {result('speed')['machine']}, with Linux."
+    fill(DOCS / "speed.md", *makers, machine=machine)
+    fill(DOCS / "deployment.md", sizing)
+    fill(DOCS / "integrations.md", loader)

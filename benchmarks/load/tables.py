@@ -68,7 +68,7 @@ def targets() -> list[Target]:
     ]
 
 
-def write_load_page() -> None:
+def write_pages() -> None:
     rows = ([*target[:3], "yes" if target.met else "**no**"] for target in targets())
     text = table(["", "measured", "target", "met"], rows)
-    fill(DOCS / "deployment.md", {"load": f"{text}\n\nMeasured on {result('load')['machine']}."})
+    fill(DOCS / "deployment.md", load=f"{text}\n\nMeasured on {result('load')['machine']}.")

@@ -1,6 +1,5 @@
-"""Find patches in noisy photographs: `python -m benchmarks.targeting_templates`."""
+"""Template search, on patches of damaged photographs."""
 
-import json
 from collections.abc import Iterator
 
 import cv2
@@ -8,14 +7,12 @@ import numpy as np
 import skimage.data
 
 import foveate
-from benchmarks.pages import RESULTS
-from foveate import files
+from benchmarks.pages import save
 from foveate.arrays import Picture
 from foveate.images import read_scene
 from foveate.images.writer import encode
 from foveate.targeting.templates import find
 
-RESULT = RESULTS / "targeting" / "templates.json"
 PHOTOS = (
     *("astronaut", "brick", "camera", "cell", "grass", "gravel", "hubble_deep_field"),
     *("immunohistochemistry", "moon", "retina"),
@@ -54,6 +51,7 @@ def near(place: tuple[int, ...] | None, corner: tuple[int, int]) -> bool:
 
 
 def main() -> None:
+    """Search for each patch in its own photograph, and in another."""
     cv2.setNumThreads(1)
     random = np.random.default_rng(0)
     photos = [read_scene(getattr(skimage.data, name)())[:LARGEST, :LARGEST] for name in PHOTOS]
@@ -83,8 +81,4 @@ def main() -> None:
             for key in trials[0]
         }
         print(name, results[name])
-    files.write(RESULT, json.dumps(results, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+    save("targeting/templates", results)

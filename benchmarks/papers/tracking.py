@@ -1,25 +1,19 @@
-"""Score the video tracker with TrackEval, on a clip with MOTChallenge labels.
+"""The video tracker, scored by TrackEval."""
 
-python -m benchmarks.targeting_video pets09-s2l1/video.mp4 pets09-s2l1/gt.txt
-"""
-
-import argparse
 import contextlib
 import io
-import json
 import tempfile
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.pages import RESULTS
+from benchmarks.pages import save
 from foveate import files
 from foveate.images.clips import open_clip
 from foveate.ledger import Totals
 from foveate.targeting.video import BackgroundSubtraction, track_video
 
-RESULT = RESULTS / "targeting" / "video.json"
 CAMERAS = {
     "full frames": (1, "uniform"),
     "foveated": (0.03, "default"),
@@ -48,19 +42,12 @@ def score(tracks: str, labels: str, frames: range) -> dict[str, float]:
         return {key: float(np.mean(kind().eval_sequence(data)[key])) for key, kind in kinds.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("video", type=Path)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument(
-        "--tuned-on", type=int, default=400, help="also score the frames after this"
-    )
-    parser.add_argument("--output", type=Path, default=RESULT)
-    arguments = parser.parse_args()
-    labels, results = arguments.labels.read_text(), []
+def main(video: Path, labels: Path, tuned_on: int = 400) -> None:
+    """LABELS is in MOT format. The frames after --tuned-on are also scored on their own."""
+    truth, results = labels.read_text(), []
     for threshold, (name, (budget, preset)) in product(THRESHOLDS, CAMERAS.items()):
         text, totals = "", Totals()
-        with open_clip(arguments.video) as clip:
+        with open_clip(video) as clip:
             for frame in track_video(clip.frames, budget, preset, BackgroundSubtraction(threshold)):
                 text += frame.mot()
                 totals += Totals.of([frame.glimpse])
@@ -69,13 +56,9 @@ def main() -> None:
             "camera": name,
             "threshold": threshold,
             "share": totals.share,
-            "all": score(text, labels, range(1, end)),
-            "held_out": score(text, labels, range(arguments.tuned_on + 1, end)),
+            "all": score(text, truth, range(1, end)),
+            "held_out": score(text, truth, range(tuned_on + 1, end)),
         }
         print(result)
         results.append(result)
-    files.write(arguments.output, json.dumps(results, indent=2) + "\n")
-
-
-if __name__ == "__main__":
-    main()
+    save("targeting/video", results)

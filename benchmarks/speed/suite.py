@@ -1,7 +1,4 @@
-"""Every figure of speed and memory: `python -m benchmarks.speed [PART]...`.
-
-It needs two idle cores and wrk, and rewrites its tables in the docs.
-"""
+"""The parts of the speed benchmark."""
 
 import tempfile
 import warnings
@@ -15,15 +12,14 @@ import typer
 from torch.utils.data import DataLoader
 
 import foveate
-from benchmarks.interfaces import interfaces
-from benchmarks.judges import RESNET
-from benchmarks.parts import run_parts
+from benchmarks.accuracy.judges import RESNET
 from benchmarks.scenes import PHOTOS, jpeg_of, scene_of
-from benchmarks.serving import footprint, sizing, throughput
-from benchmarks.speed_tables import write_speed_pages
-from benchmarks.streams import streams
-from benchmarks.targeting_speed import targeting
-from benchmarks.timing import milliseconds
+from benchmarks.speed.interfaces import interfaces
+from benchmarks.speed.serving import footprint, sizing, throughput
+from benchmarks.speed.streams import streams
+from benchmarks.speed.tables import write_pages
+from benchmarks.speed.targeting import targeting
+from benchmarks.timing import milliseconds, run_parts
 from foveate.observer.networks import runtime
 from foveate.observer.presets import PRESETS
 
@@ -78,9 +74,10 @@ def main(
     parts: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
     clip: Annotated[Path | None, typer.Option(help="A video, for the part `targeting`.")] = None,
     patience: Annotated[
-        float, typer.Option(help="What takes the library more seconds is timed there alone.")
+        float, typer.Option(help="Time a case that takes over these seconds only in the library.")
     ] = 4,
 ) -> None:
+    """Measure speed and memory, and rewrite their tables. Needs two idle cores and wrk."""
     known = {
         "episode_ms": beside_resnet,
         "interfaces_ms": partial(interfaces, patience),
@@ -92,8 +89,4 @@ def main(
         "loader": loader,
     }
     run_parts("speed", known | ({"targeting": partial(targeting, clip)} if clip else {}), parts)
-    write_speed_pages()
-
-
-if __name__ == "__main__":
-    typer.run(main)
+    write_pages()

@@ -1,18 +1,16 @@
-"""What a server gives and takes: its throughput, its processor time and its memory."""
+"""A server's throughput, processor time and memory."""
 
 import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from multiprocessing import get_context
 
 import foveate
-from benchmarks.scenes import SIZES, jpeg_of, scene_of
+from benchmarks.scenes import SIZES, inference, jpeg_of, scene_of
 from benchmarks.timing import processor_seconds, resident_megabytes
 from benchmarks.wrk import flood
 from foveate.observer.networks.runtime import default_workers
-from foveate.tasks import inference_protocol
 from tests.programs import running_server
 
 SECONDS = {"32×32": 2, "224×224": 5, "1920×1080": 5}
@@ -43,16 +41,10 @@ def _library_rate(file: bytes, seconds: float) -> float:
 
 
 def sizing() -> dict[str, float]:
-    """The server's processor time for one request of each kind, which waiting does not change."""
-    batch, infer = (
-        {"image": scene_of(224, 224)[None]},
-        partial(inference_protocol.encode, side="inputs"),
-    )
-    binary = infer(inference_protocol.Message(batch, {"binary_data_output": 1}), binary=True)
-    text = infer(inference_protocol.Message(batch), binary=False)
+    """The server's processor time for one request of each kind. Waiting does not count."""
     requests = {
-        "224×224, `/v2` in binary": ("/v2/models/foveate/infer", *binary, 100),
-        "224×224, `/v2` in JSON": ("/v2/models/foveate/infer", *text, 40),
+        "224×224, `/v2` in binary": (*inference(scene_of(224, 224)), 100),
+        "224×224, `/v2` in JSON": (*inference(scene_of(224, 224), binary=False), 40),
         "224×224, JPEG to PNG": ("/v1/reconstruct", jpeg_of(224, 224), {}, 100),
         "1920×1080, JPEG to PNG": ("/v1/reconstruct", jpeg_of(1080, 1920), {}, 4),
     }

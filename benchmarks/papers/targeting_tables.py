@@ -1,12 +1,9 @@
-"""Fill the tables of the acquisition and tracking pages: `python -m benchmarks.targeting_pages`."""
+"""The tables of docs/acquisition.md and docs/tracking.md."""
 
-import csv
 from statistics import mean
 from typing import Any
 
-from benchmarks.pages import DOCS, RESULTS, fill, result, table
-
-Record = dict[str, str]
+from benchmarks.pages import DOCS, Record, fill, records, result, table, with_interval
 
 SEARCHES = (
     *((searcher, "smooth", -14) for searcher in ("bayesian", "mutual-information", "random")),
@@ -37,16 +34,16 @@ def templates() -> str:
 
 
 def searchers() -> str:
-    records = _indexed("acquire-sensors", "searcher", "sensor", "snr_db")
+    found = _indexed("acquire-sensors", "searcher", "sensor", "snr_db")
 
     def row(searcher: str, sensor: str, snr: int) -> tuple[str, ...]:
-        record = records[searcher, sensor, str(snr)]
+        record = found[searcher, sensor, str(snr)]
         return (
             f"`{searcher}`",
             "binned" if searcher == "evenly binned" else sensor,
-            _number(snr, 0),
-            *(_interval(record, key, 0, 100) for key in ("acquired", "acquired_in_3")),
-            _interval(record, "placements", 2),
+            str(snr).replace("-", "−"),
+            *(with_interval(record, key, 0) for key in ("acquired", "acquired_in_3")),
+            with_interval(record, "placements", 2, 1),
             f"{float(record['share_a_glimpse']):.1%}",
         )
 
@@ -56,14 +53,14 @@ def searchers() -> str:
 
 def margins() -> str:
     """How often a searcher that is given 3 dB less does as well as the paper's rule."""
-    records = _indexed("acquire-snr", "searcher", "cycles", "snr_db")
+    found = _indexed("acquire-snr", "searcher", "cycles", "snr_db")
 
     def row(searcher: str) -> tuple[str, ...]:
         pairs = [
             (weaker, record)
-            for (name, cycles, snr), record in records.items()
+            for (name, cycles, snr), record in found.items()
             if name == "mutual-information"
-            and (weaker := records.get((searcher, cycles, str(int(snr) - 3))))
+            and (weaker := found.get((searcher, cycles, str(int(snr) - 3))))
         ]
         wins = (
             sum(float(ours[key]) >= float(theirs[key]) for ours, theirs in pairs)
@@ -101,13 +98,13 @@ def video() -> str:
 
 
 def bandwidth() -> str:
-    records = _indexed("track-bandwidth", "camera", "rule", "variance")
-    cameras, rules, _ = (list(dict.fromkeys(keys)) for keys in zip(*records, strict=True))
+    found = _indexed("track-bandwidth", "camera", "rule", "variance")
+    cameras, rules, _ = (list(dict.fromkeys(keys)) for keys in zip(*found, strict=True))
     rows = (
         (
             camera,
-            f"{float(records[camera, rules[0], '1']['relative_bandwidth']):.0%}",
-            *(_interval(records[camera, rule, "1"], "mean_error", 3) for rule in rules),
+            f"{float(found[camera, rules[0], '1']['relative_bandwidth']):.0%}",
+            *(with_interval(found[camera, rule, "1"], "mean_error", 3, 1) for rule in rules),
         )
         for camera in cameras
     )
@@ -115,16 +112,16 @@ def bandwidth() -> str:
 
 
 def schedulers() -> str:
-    records = _indexed("track-schedulers", "case", "agility", "scheduler")
+    found = _indexed("track-schedulers", "case", "agility", "scheduler")
     names = "round-robin", "uncertainty", "evenly binned"
     rows = (
         (
             case,
             agility,
-            *(_number(float(records[case, agility, name]["mean_error"]), 3) for name in names),
-            _interval(records[case, agility, "uncertainty"], "saved", 1, 100),
+            *(f"{float(found[case, agility, name]['mean_error']):.3f}" for name in names),
+            with_interval(found[case, agility, "uncertainty"], "saved"),
         )
-        for case in dict.fromkeys(case for case, _, _ in records)
+        for case in dict.fromkeys(case for case, _, _ in found)
         for agility in ("1", "10", "30")
     )
     return table(("camera", "agility", *names, "saved on round-robin, %"), rows)
@@ -132,23 +129,9 @@ def schedulers() -> str:
 
 def _indexed(name: str, *columns: str) -> dict[tuple[str, ...], Record]:
     """An experiment's records, each under its values in these columns."""
-    lines = (RESULTS / "targeting" / f"{name}.csv").read_text(encoding="utf-8").splitlines()
-    return {tuple(record[column] for column in columns): record for record in csv.DictReader(lines)}
+    return {tuple(row[key] for key in columns): row for row in records(f"targeting/{name}")}
 
 
-def _number(value: float, places: int) -> str:
-    return f"{value:z.{places}f}".replace("-", "−")
-
-
-def _interval(record: Record, key: str, places: int, scale: float = 1) -> str:
-    values = (scale * float(record[key + end]) for end in ("", "_low", "_high"))
-    return "{} ({} to {})".format(*(_number(value, places) for value in values))
-
-
-def main() -> None:
-    fill(DOCS / "acquisition.md", {f.__name__: f() for f in (templates, searchers, margins)})
-    fill(DOCS / "tracking.md", {f.__name__: f() for f in (video, bandwidth, schedulers)})
-
-
-if __name__ == "__main__":
-    main()
+def write_pages() -> None:
+    fill(DOCS / "acquisition.md", templates, searchers, margins)
+    fill(DOCS / "tracking.md", video, bandwidth, schedulers)

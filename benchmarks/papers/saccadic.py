@@ -1,13 +1,8 @@
-"""The experiments of docs/saccadic.md: `python -m benchmarks.saccadic IMAGENET_VAL GTSRB_VAL`.
-
-Run it again to resume.
-"""
+"""The experiments of docs/saccadic.md."""
 
 import subprocess
 import sys
 from pathlib import Path
-
-import typer
 
 from benchmarks.pages import RESULTS, ROOT
 
@@ -15,12 +10,9 @@ MODELS = ROOT / "benchmarks" / "models"
 
 
 def main(
-    imagenet: Path,
-    gtsrb: Path,
-    notebook: Path = Path("saccadic.sqlite"),
-    sampling_limit: int | None = None,
+    imagenet: Path, gtsrb: Path, cache: Path = Path("saccadic.sqlite"), sampling_limit: int = 400
 ) -> None:
-    """`sampling_limit` is the ImageNet images for the first experiment, which is half the work."""
+    """Run it again to resume. --sampling-limit is the ImageNet images of the slowest experiment."""
     photos = [imagenet, "--half", "-o", RESULTS / "saccadic" / "imagenet"]
     signs = [gtsrb, "--uncropped", "-o", RESULTS / "saccadic" / "gtsrb"]
     signs += ["--classifier", MODELS / "signs-judge.onnx"]
@@ -31,11 +23,7 @@ def main(
         ["saccades", *photos, "--periphery", 0.02],
         ["grids", *photos],
         ["sampling", *signs],
-        ["sampling", *photos, *(["--limit", sampling_limit] if sampling_limit else [])],
+        ["sampling", *photos, "--limit", sampling_limit],
     ):
         command = [sys.executable, "-m", "foveate", "saccadic", "experiment", *arguments]
-        subprocess.run([*map(str, command), "--notebook", str(notebook)], check=True)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+        subprocess.run([*map(str, command), "--cache", str(cache)], check=True)

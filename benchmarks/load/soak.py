@@ -1,8 +1,8 @@
 """A soak: rounds of mixed requests and streams, many of which are cut off.
 
-Clients add up what they were told, and between rounds the server's ledger must say the same. How
-far a free run got after its client vanished, only the server knows. So one of those is made alone
-in each round, and must have added the first few of the library's glimpses.
+The clients add up the pixels that they were told were read, and after each round the server's
+ledger must agree. When a client vanishes during an unpaced run, only the server knows how far the
+run got. So each round makes one such run alone, which must add the library's first few glimpses.
 """
 
 import random
@@ -13,9 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, count
 
 import foveate
-from benchmarks.scenes import SIZES, jpeg_of, scene_of
+from benchmarks.scenes import SIZES, inference, jpeg_of, scene_of
 from benchmarks.timing import resident_megabytes
-from foveate.tasks import inference_protocol
 from tests.programs import Server, running_server
 from tests.server.gauges import held
 from tests.server.streaming import Stream, eventually, stream
@@ -51,12 +50,7 @@ class Soak:
         return self.ask(f"/v1/reconstruct?{query}", jpeg_of(*size))
 
     def infer(self, size: tuple[int, int], _: random.Random) -> int:
-        asked = inference_protocol.Message(
-            {"image": scene_of(*size)[None]}, {"binary_data_output": 1}
-        )
-        return self.ask(
-            "/v2/models/foveate/infer", *inference_protocol.encode(asked, "inputs", binary=True)
-        )
+        return self.ask(*inference(scene_of(*size)))
 
     def watch(self, size: tuple[int, int], draw: random.Random) -> int:
         with stream(self.server) as client:
@@ -89,7 +83,7 @@ class Soak:
         return foveate.Observer(*size).next_readout().cost
 
     def cut_in_a_free_run(self) -> set[int]:
-        """What the server may have read."""
+        """The pixel counts that the server may have read."""
         with stream(self.server) as client:
             client.ask("open", file := jpeg_of(480, 640))
             client.send("run")

@@ -1,0 +1,161 @@
+"""The accuracy study. Each row is a run named `KIND-BUDGET`, and has its own result file."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from fnmatch import fnmatch
+from functools import cache, partial
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+import torch
+import typer
+
+import foveate
+from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT, Classifiers, Detector
+from benchmarks.pages import save
+from foveate.cli.console import progress
+from foveate.evaluation import load_classifier
+from foveate.evaluation.cache import ResultCache
+from foveate.evaluation.labels import Example, find_examples
+from foveate.evaluation.runner import Measurements, Trial, measure
+from foveate.images.folders import spread
+from foveate.observer import policies
+from foveate.observer.presets import PRESETS
+from foveate.observer.protocol import ObserverConfig
+from foveate.options import MIN_BUDGET, Options
+
+KINDS = {
+    "default": ("foveate", {}),
+    "uniform": ("evenly binned", {"preset": "uniform"}),
+    "binned": ("evenly binned, with a trained reconstructor", {"preset": "binned"}),
+    "random": ("random foveae", {"preset": "random-foveae"}),
+    "centre": ("central foveae", {"policy": policies.centre}),
+    "edges": ("foveae by edge strength", {"policy": policies.edges}),
+    "default+noise": ("foveate, with noise", {"noise": 2}),
+    "default+shake": ("foveate, with shake", {"shake": 1}),
+    "uniform+noise": ("evenly binned, with noise", {"preset": "uniform", "noise": 2}),
+}
+"""Each kind's name in the tables, and its options."""
+
+ORIGINAL = "uniform-1"
+BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.25, 0.5, 0.8)
+STUDY = (
+    ORIGINAL,
+    *(f"uniform-{budget}" for budget in sorted({*BUDGETS, 0.14, 0.2, 0.3, 0.41, 0.65})),
+    "uniform+noise-0.1",
+    *(f"default-{budget}" for budget in BUDGETS),
+    *(f"{kind}-0.1" for kind in ("default+noise", "default+shake", "random", "centre", "edges")),
+    *(f"binned-{budget}" for budget in (0.1, 0.16, 0.25)),
+)
+CARRY_OVER = (ORIGINAL, "uniform-0.1", "uniform-0.25", "default-0.1")
+"""The rows that ViT and DETR also judge, on `VIT_IMAGES` and `DETR_IMAGES` images."""
+VIT_IMAGES, DETR_IMAGES = 400, 200
+
+_classifiers = cache(Classifiers)
+
+
+def options_of(name: str) -> Options:
+    kind, budget = name.split("-")
+    return Options(float(budget), **KINDS[kind][1])
+
+
+def random_foveae(config: ObserverConfig) -> foveate.Gaze:
+    """The default preset with a random policy, which is drawn from each image's own seed."""
+    options = replace(config.options, policy=policies.scattered(config.options.seed))
+    return PRESETS["default"].gaze(replace(config, options=options))
+
+
+def means(trials: Sequence[Trial]) -> dict[str, float]:
+    return {key: fmean(getattr(trial, key) for trial in trials) for key in Trial._fields[1:]}
+
+
+def hits(scores: Sequence[bool]) -> str:
+    """One character an image."""
+    return "".join(str(int(score)) for score in scores)
+
+
+class Study:
+    """Each public method measures what one result file holds."""
+
+    def __init__(self, examples: Sequence[Example], cache: Path) -> None:
+        self.examples, self.cache = examples, cache
+
+    def classified(self, name: str, judges: tuple[str, ...], images: int | None = None) -> dict:
+        run = options_of(name)
+        done = self._measure(_classifiers(judges), [run], images)
+        trials = done.originals if name == ORIGINAL else done.trials(run)
+        scores = zip(*(trial.score for trial in trials), strict=True)
+        return means(trials) | {
+            "options": run.record(),
+            "most_glimpses": max(trial.glimpses for trial in trials),
+            "hits": dict(zip(judges, map(hits, scores), strict=True)),
+        }
+
+    def detected(self) -> dict:
+        runs = {name: options_of(name) for name in CARRY_OVER[1:]}
+        done = self._measure(Detector(), list(runs.values()), DETR_IMAGES)
+        counts = {name: [trial.score for trial in done.trials(run)] for name, run in runs.items()}
+        return {"judge": DETR, "counts": counts}
+
+    def early_stop(self) -> dict:
+        """Early stop, against fixed budgets of the same mean and against its whole budget."""
+
+        def figures(trials: Sequence[Trial]) -> dict:
+            return means(trials) | {"hits": hits([trial.score for trial in trials])}
+
+        judge, runs = load_classifier(RESNET, half=True), []
+        for budget in (0.1, 0.25):
+            ours = Options(budget, early_stop=True)
+            early = figures(self._measure(judge, [ours]).trials(ours))
+            mean = max(early["share"], MIN_BUDGET)
+            rivals = {
+                "foveate, fixed at that mean": Options(mean),
+                "evenly binned, at that mean": Options(mean, "uniform"),
+                f"foveate, fixed at {budget:.0%}": Options(budget),
+            }
+            done = self._measure(judge, list(rivals.values()))
+            found = {name: figures(done.trials(run)) for name, run in rivals.items()}
+            runs.append({"budget": budget, "early_stop": early, "rivals": found})
+        return {"judge": RESNET, "original": figures(done.originals), "runs": runs}
+
+    def _measure(self, task: Any, runs: list[Options], images: int | None = None) -> Measurements:
+        def mapper(work: Any, batches: Sequence[Any]) -> Any:
+            return map(work, progress(batches, "Measuring"))
+
+        with closing(ResultCache(self.cache, task.name)) as results:
+            done = measure(spread(self.examples, images), task, runs, cache=results, mapper=mapper)
+        if done.failures:  # the rows are paired image by image
+            raise SystemExit("\n".join(done.failures))
+        return done
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(help="Labelled 224×224 images.")],
+    patterns: Annotated[
+        list[str] | None,
+        typer.Argument(help="Rows, such as default-0.1, 'vit-*', detection or early-stop."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(help="Try this many images; save nothing.")] = None,
+    cache: Annotated[Path, typer.Option(help="Keeps measurements.")] = Path("accuracy.sqlite"),
+    threads: Annotated[int, typer.Option(help="The judges' threads.")] = 1,
+) -> None:
+    """Measure the chosen rows, or all. Run it again to resume: no picture is judged twice."""
+    torch.set_num_threads(threads)
+    foveate.register_preset("random-foveae", random_foveae)
+    study = Study(spread(find_examples(folder), limit), cache)
+    rows = {name: partial(study.classified, name, (RESNET, DEIT)) for name in STUDY}
+    for name in CARRY_OVER:
+        rows[f"vit-{name}"] = partial(study.classified, name, (VIT,), VIT_IMAGES)
+    rows |= {"detection": study.detected, "early-stop": study.early_stop}
+    chosen = []
+    for pattern in patterns or ["*"]:
+        if not (matches := [name for name in rows if fnmatch(name, pattern)]):
+            raise typer.BadParameter(f"no row matches {pattern}; expected {', '.join(rows)}")
+        chosen += matches
+    for name in dict.fromkeys(chosen):
+        figures = {"foveate": foveate.__version__} | rows[name]()
+        if not limit:
+            save(f"accuracy/{name}", figures, indent=None)
+        print(name, figures if limit else "saved", flush=True)

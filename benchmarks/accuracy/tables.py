@@ -1,0 +1,191 @@
+"""The accuracy study's result files, as tables and a plot."""
+
+import numpy as np
+
+from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT
+from benchmarks.accuracy.study import BUDGETS, CARRY_OVER, KINDS, ORIGINAL, STUDY
+from benchmarks.pages import DOCS, ROOT, fill, result, table
+from foveate.evaluation.baseline import pixel_saving
+from foveate.evaluation.fidelity import psnr
+from foveate.evaluation.plots import Panel, accuracy_figure
+from foveate.evaluation.report import interval
+from foveate.evaluation.statistics import Draws, estimate, ratio, resampled
+
+JUDGES = {RESNET: "ResNet-50", DEIT: "DeiT-Tiny"}
+NAMES = {kind: name for kind, (name, _) in KINDS.items()}
+
+
+def label(name: str, usual: str = "") -> str:
+    kind, budget = name.split("-")
+    if name == ORIGINAL:
+        return "the original"
+    return NAMES[kind] if budget == usual else f"{NAMES[kind]}, {float(budget):.0%}"
+
+
+class Results:
+    """The result files of these rows, with each judge's top-1 on every resampling."""
+
+    def __init__(self, names: tuple[str, ...] = STUDY, prefix: str = "") -> None:
+        self.results = {name: result(f"accuracy/{prefix}{name}") for name in names}
+        hits = {
+            (name, judge): np.array(list(marks)) == "1"
+            for name, result in self.results.items()
+            for judge, marks in result["hits"].items()
+        }
+        self.images = len(next(iter(hits.values())))
+        self.top1 = dict(zip(hits, resampled(list(hits.values())), strict=True))
+
+    def kept(self, name: str, judge: str) -> Draws:
+        return ratio(self.top1[name, judge], self.top1[ORIGINAL, judge])
+
+    def saving(self, name: str, judge: str, rival: str = "uniform") -> Draws:
+        names = [each for each in self.results if each.split("-")[0] == rival or each == ORIGINAL]
+        curve = [(self.results[each]["share"], self.top1[each, judge]) for each in names]
+        return pixel_saving(self.results[name]["share"], self.top1[name, judge], curve)
+
+    def accuracy(self, names: list[str], usual: str = "") -> str:
+        def row(name: str) -> list[str]:
+            result = self.results[name]
+            cells = [label(name, usual)]
+            for judge in JUDGES:
+                kept = "" if name == ORIGINAL else interval(estimate(self.kept(name, judge)), 100)
+                cells += [f"{100 * self.top1[name, judge][0]:.1f}", kept]
+            fidelity = (f"{psnr(result['mse']):.1f}", f"{result['ssim']:.3f}")
+            return [*cells, *(fidelity if result["mse"] else ("", ""))]
+
+        judged = [text for short in JUDGES.values() for text in (f"{short} top-1", "kept %")]
+        return table(["front end", *judged, "PSNR", "SSIM"], map(row, names))
+
+    def savings(self) -> str:
+        def row(name: str, rival: str) -> list[str]:
+            each = [self.saving(name, judge, rival) for judge in JUDGES]
+            figures = [interval(estimate(draws)) for draws in (*each, np.mean(each, 0))]
+            return [label(name), NAMES[rival], *figures]
+
+        pairs = [(f"default-{budget}", "uniform") for budget in (0.04, 0.07, 0.1, 0.25)]
+        pairs.insert(3, ("default-0.1", "binned"))
+        return table(["ours", "against", *JUDGES.values(), "mean"], (row(*pair) for pair in pairs))
+
+    def readouts(self) -> str:
+        def row(name: str) -> list[object]:
+            result = self.results[name]
+            sizes = (f"{result[key]:,.0f}" for key in ("readout_bytes", "sample_bytes"))
+            return [label(name), f"{result['glimpses']:.1f}", result["most_glimpses"], *sizes]
+
+        names = ("default-0.07", "default-0.1", "default-0.25", "uniform-0.1")
+        return table(
+            ["front end", "glimpses", "at most", "readout bytes", "sample bytes"], map(row, names)
+        )
+
+    def plot(self) -> None:
+        def panel(judge: str) -> Panel:
+            points = [
+                (NAMES[kind], self.results[name]["share"], estimate(self.top1[name, judge]))
+                for kind in ("default", "uniform", "binned")
+                for name in STUDY[1:]
+                if name.startswith(f"{kind}-")
+            ]
+            return estimate(self.top1[ORIGINAL, judge]), points
+
+        panels = {f"{judge}, {self.images} images": panel(judge) for judge in JUDGES}
+        accuracy_figure(panels, "top-1").savefig(DOCS / "pictures" / "accuracy.png", dpi=110)
+
+
+def carry_over() -> str:
+    vit, counts = Results(CARRY_OVER, "vit-"), result("accuracy/detection")["counts"]
+
+    def f1(name: str) -> str:
+        matched, found, true = resampled(list(np.array(counts[name]).T))
+        return interval(estimate(ratio(2 * matched, found + true)), 100)
+
+    rows = [
+        [label(name), f"{100 * vit.top1[name, VIT][0]:.1f}"]
+        + (
+            ["", ""]
+            if name == ORIGINAL
+            else [interval(estimate(vit.kept(name, VIT)), 100), f1(name)]
+        )
+        for name in CARRY_OVER
+    ]
+    detected = len(counts[CARRY_OVER[1]])
+    header = [f"`{VIT}` top-1, {vit.images} images", "kept %", f"`{DETR}` F1, {detected} images"]
+    return table(["front end", *header], rows)
+
+
+def early_stop() -> str:
+    def row(name: str, found: dict, ours: dict | None = None) -> list[str]:
+        series = [list(map(int, each["hits"])) for each in (found, ours or found)]
+        top1, our_top1 = resampled(series)
+        lead = estimate(100 * (our_top1 - top1))
+        cells = [name, f"{found['share']:.1%}", f"{found['glimpses']:.1f}", f"{100 * top1[0]:.1f}"]
+        return [
+            *cells,
+            f"{lead.value:+z.1f} ({lead.low:+z.1f} to {lead.high:+z.1f})" if ours else "",
+        ]
+
+    study, rows = result("accuracy/early-stop"), []
+    for run in study["runs"]:
+        rows.append(row(f"**foveate, early stop within {run['budget']:.0%}**", run["early_stop"]))
+        rows += [row(name, found, run["early_stop"]) for name, found in run["rivals"].items()]
+    rows.append(row("the original", study["original"]))
+    top1 = f"`{study['judge']}` top-1, {len(study['original']['hits']):,} images"
+    return table(["front end", "mean pixels", "glimpses", top1, "early stop's lead"], rows)
+
+
+def video() -> str:
+    rows = (
+        [label(name), f"{psnr['frame']:.1f}", f"{psnr['boxes']:.1f}"]
+        for name, psnr in result("video")["psnr"].items()
+    )
+    return table(["front end", "PSNR of the frame", "PSNR in the people's boxes"], rows)
+
+
+def ideas() -> str:
+    def row(run: dict) -> list[str]:
+        changes = (
+            f"{run[key] / run[f'{key}_before'] - 1:+z.0%}" for key in ("drift", "divergence")
+        )
+        return [run["part"], run["idea"], run["against"], *changes, "yes" if run["used"] else "no"]
+
+    header = ["part", "idea", "against", "drift", "divergence", "used"]
+    return table(header, map(row, result("ideas")))
+
+
+def headline(study: Results) -> str:
+    names = ("default-0.1", "uniform-0.1", "default-0.25", "uniform-0.25")
+    rows = (
+        [label(name), *(f"{study.kept(name, judge)[0]:.1%}" for judge in JUDGES)] for name in names
+    )
+    saving, against_network = (
+        sum(study.saving("default-0.1", judge, rival)[0] for judge in JUDGES) / len(JUDGES)
+        for rival in ("uniform", "binned")
+    )
+    times = result("speed")["episode_ms"]
+    return (
+        f"{table(['pixels read', *(f'{short} keeps' for short in JUDGES.values())], rows)}\n\n"
+        f"These are shares of top-1 on {study.images:,} ImageNet validation images. To match our "
+        f"10%, an evenly binned camera\nneeds {saving:.1f} times the pixels, or "
+        f"{against_network:.1f} times with a trained reconstructor of its own. A 224×224 image "
+        f"takes\n{times['default 0.1']:.1f} ms on one core, "
+        f"{times['default 0.1'] / times['resnet']:.2f} of a ResNet-50 pass."
+    )
+
+
+def write_pages() -> None:
+    study = Results()
+    study.plot()
+    fill(ROOT / "README.md", headline=headline(study))
+    by_budget = [f"{kind}-{budget}" for budget in BUDGETS for kind in ("default", "uniform")]
+    networks = [name for name in STUDY if name.startswith("binned")]
+    sources = ["default-0.1", "edges-0.1", "centre-0.1", "random-0.1", *networks, "uniform-0.1"]
+    faults = ["default", "default+noise", "default+shake", "uniform", "uniform+noise"]
+    tables = {
+        "budgets": study.accuracy([*by_budget, ORIGINAL]),
+        "savings": study.savings(),
+        "sources": study.accuracy(sources, "0.1"),
+        "carry-over": carry_over(),
+        "faults": study.accuracy([f"{kind}-0.1" for kind in faults], "0.1"),
+        "readouts": study.readouts(),
+        "early-stop": early_stop(),
+    }
+    fill(DOCS / "results.md", video, ideas, **tables)
