@@ -15,7 +15,7 @@ from foveate.images.framing import frame
 from foveate.observer.saccadic.networks import STATE_SIDE, Recurrence, logits
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.convlstm import ConvLSTM
-from foveate_training.saccadic.stored import load
+from foveate_training.weights import load_weights
 
 PRESET = "saccadic-4x4"
 SCENE = frame(skimage.data.astronaut(), 224, crop=1)
@@ -34,8 +34,8 @@ def in_onnx_runtime() -> object:
 
 def in_torch(layout: torch.memory_format) -> Callable[[], object]:
     network, actor = (
-        load(foveate_weights.FOLDER / f"{name}.safetensors", kind)
-        .network.eval()
+        load_weights(foveate_weights.FOLDER / f"{name}.safetensors", kind)
+        .eval()
         .to(memory_format=layout)
         for name, kind in (("saccadic-convlstm", ConvLSTM), (PRESET, Actor))
     )

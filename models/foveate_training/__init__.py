@@ -1,1 +1,1 @@
-"""Training the saccade policy and the reconstructor in torch, and exporting them to ONNX."""
+"""Training in torch, and export to ONNX: one trainer, and a folder for each family of networks."""

@@ -1,8 +1,8 @@
-"""A network's weights as a safetensors file, with the runs that made them."""
+"""A network as a safetensors file: its weights, its shape, and the runs that trained it."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import safetensors.torch
@@ -11,44 +11,66 @@ from torch import nn
 
 from foveate import files
 from foveate.errors import ModelError
-from foveate.observer.networks.models import FORMAT, FORMAT_KEY
-from foveate_training.cards import Run
-from foveate_training.networks import Network
+from foveate.observer.networks.models import FORMAT, FORMAT_KEY, ROLE_KEY
 
 
-def write_weights(
-    path: Path, network: nn.Module, runs: Sequence[Run], marks: Mapping[str, str], halved: int = 0
-) -> None:
-    """Tensors of `halved` values or more are stored in half precision."""
+@dataclass(frozen=True)
+class Run:
+    """One run of training. `classes` is empty unless it used only some of the folder's."""
+
+    command: str
+    photos: int
+    terms: str
+    steps: int
+    device: str
+    teachers: Sequence[str] = ()
+    result: str = ""
+    classes: Sequence[int] = ()
+
+
+class Network(nn.Module):
+    """A network that can be stored. `shape` holds the arguments that build it again."""
+
+    role: str
+    purpose: str
+    """The first sentence of its card."""
+    half_from = 2_000
+    """Tensors with at least this number of values are stored in half precision."""
+
+    def __init__(self, **shape: object) -> None:
+        super().__init__()
+        self.shape = shape
+        self.runs: list[Run] = []
+
+
+def save_weights(network: Network, path: Path) -> None:
     weights = {
-        name: (value.half() if value.numel() >= halved else value).cpu().contiguous()
+        name: (value.half() if value.numel() >= network.half_from else value).cpu().contiguous()
         for name, value in network.state_dict().items()
     }
-    metadata = {FORMAT_KEY: FORMAT, "runs": json.dumps([asdict(run) for run in runs]), **marks}
+    metadata = {
+        FORMAT_KEY: FORMAT,
+        ROLE_KEY: network.role,
+        "shape": json.dumps(network.shape),
+        "runs": json.dumps([asdict(run) for run in network.runs]),
+    }
     files.write(path, safetensors.torch.save(weights, metadata))
 
 
-def read_weights[N: nn.Module](
-    path: Path, build: Callable[[Mapping[str, str]], N]
-) -> tuple[N, list[Run]]:
-    """Fill the network that `build` gives for the file's marks."""
+def load_weights[N: Network](path: Path, *kinds: type[N]) -> N:
+    """The file's network, which must be of one of these kinds."""
+    roles = {kind.role: kind for kind in kinds}
     try:
         with safe_open(path, "pt") as file:
-            marks = file.metadata() or {}
-        if marks.get(FORMAT_KEY) != FORMAT:
-            raise ModelError(
-                f"expected {path} to be of format {FORMAT}, got {marks.get(FORMAT_KEY)}"
-            )
-        (network := build(marks)).load_state_dict(safetensors.torch.load_file(path))
+            metadata = file.metadata() or {}
+        if (found := metadata.get(FORMAT_KEY)) != FORMAT:
+            raise ModelError(f"expected {path} to be of format {FORMAT}, got {found}")
+        # Version 0.1 gave the policy's and the reconstructor's roles only in the files' names.
+        if (role := metadata.get(ROLE_KEY, path.stem)) not in roles:
+            raise ModelError(f"expected {path} to hold a {' or '.join(roles)}, got a {role}")
+        network = roles[role](**json.loads(metadata.get("shape", "{}")))
+        network.load_state_dict(safetensors.torch.load_file(path))
     except (OSError, SafetensorError, RuntimeError) as error:
         raise ModelError(f"cannot start from {path}: {error}") from error
-    return network, [Run(**run) for run in json.loads(marks["runs"])]
-
-
-def save_weights(network: Network, runs: Sequence[Run], folder: Path) -> None:
-    write_weights(folder / f"{network.role}.safetensors", network, runs, {})
-
-
-def load_weights(network: Network, folder: Path) -> list[Run]:
-    """Put the folder's weights into the network, and give their runs."""
-    return read_weights(folder / f"{network.role}.safetensors", lambda _: network)[1]
+    network.runs = [Run(**run) for run in json.loads(metadata["runs"])]
+    return network

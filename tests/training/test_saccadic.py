@@ -1,5 +1,5 @@
+import copy
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -15,13 +15,15 @@ from foveate import FoveateError, Saccadic
 from foveate.camera.sparse import Sparse, Window
 from foveate.cli.main import app
 from foveate.observer.networks import runtime
-from foveate_training.hardware import DEVICE
-from foveate_training.saccadic import convlstm, fidelity, sensor
+from foveate_training.devices import best_device, place
 from foveate_training.saccadic.actor import Actor
-from foveate_training.saccadic.convlstm import ConvLSTM
-from foveate_training.saccadic.rewards import Verdict, find_reward
-from foveate_training.saccadic.saccades import SaccadeLesson
-from foveate_training.saccadic.stored import load
+from foveate_training.saccadic.actor_critic import ActorCriticObjective
+from foveate_training.saccadic.convlstm import ALIGNMENT, ConvLSTM
+from foveate_training.saccadic.convlstm_objective import cell_map, sampled
+from foveate_training.saccadic.rewards import ClassifierReward, find_reward, ssim
+from foveate_training.weights import load_weights
+
+DEVICE = best_device()
 
 
 def planes(picture):
@@ -29,7 +31,7 @@ def planes(picture):
 
 
 def shipped(name, kind):
-    return load(foveate_weights.FOLDER / f"{name}.safetensors", kind).network.eval()
+    return load_weights(foveate_weights.FOLDER / f"{name}.safetensors", kind).eval()
 
 
 def test_the_papers_convlstm_has_its_19k_parameters():
@@ -57,7 +59,7 @@ def test_an_episode_in_onnx_runtime_is_the_episode_in_torch(photo, grid):
         visited[0, cell] = 1
 
     along = torch.arange(112)
-    pasted = visited[0, sensor.cell_map(along[:, None], along, 112, grid)] > 0
+    pasted = visited[0, cell_map(along[:, None], along, 112, grid)] > 0
     picture = torch.where(pasted, planes(scene), picture.clamp(0, 255))
     assert (picture - planes(result.image)).abs().max() < 0.6
 
@@ -68,7 +70,7 @@ def test_padding_channels_for_a_gpu_changes_no_value(photo, monkeypatch):
     inputs = network.encoded(scene), torch.rand(20, 20) < 0.2, network.blank(scene)
     pictures = []
     for alignment in (1, 8):
-        monkeypatch.setattr(convlstm, "ALIGNMENT", alignment)
+        monkeypatch.setitem(ALIGNMENT, "cpu", alignment)
         pictures.append(network(*inputs)[0])
     torch.testing.assert_close(*pictures, atol=0.01, rtol=0)
 
@@ -77,12 +79,12 @@ def test_padding_channels_for_a_gpu_changes_no_value(photo, monkeypatch):
 def test_trainings_sensor_is_the_cameras(size, grid):
     torch.manual_seed(0)
     along = torch.arange(size, device=DEVICE)
-    cells = sensor.cell_map(along[:, None], along, size, grid)
+    cells = cell_map(along[:, None], along, size, grid)
     for cell in range(grid**2):
         fovea = Sparse(size, size, Window.of_cell(cell, grid, size, size), 0).mask()
         np.testing.assert_array_equal((cells == cell).cpu(), fovea)
 
-    read = sensor.sampled((cells == 3).expand(50, -1, -1), 0.02)
+    read = sampled((cells == 3).expand(50, -1, -1), 0.02)
     readout = foveate.Observer(size, size, preset=Saccadic(grid)).readout_at(
         foveate.Fovea(3.5 * size / grid, 0)
     )
@@ -94,13 +96,13 @@ def test_the_rewards_are_ssim_less_mse_and_signed_confidence(photo):
     rough = photo // 32 * 32
     pair = planes(rough), planes(photo), None
     oracle = structural_similarity(rough, photo, channel_axis=2)
-    assert float(fidelity.ssim(*pair[:2])) == pytest.approx(oracle, abs=1e-4)
-    assert find_reward("ssim")(*pair) == fidelity.ssim(*pair[:2])
-    assert float(find_reward("mse")(*pair)) == pytest.approx(
+    assert float(ssim(*pair[:2])) == pytest.approx(oracle, abs=1e-4)
+    assert find_reward("ssim", DEVICE)(*pair) == ssim(*pair[:2])
+    assert float(find_reward("mse", DEVICE)(*pair)) == pytest.approx(
         -np.mean((rough / 255 - photo / 255) ** 2), rel=1e-4
     )
-    verdict = Verdict(lambda _: torch.tensor([[0.25, 0.75]] * 2))
-    assert verdict(None, None, torch.tensor([1, 0])).tolist() == [0.75, -0.75]
+    reward = ClassifierReward(lambda _: torch.tensor([[0.25, 0.75]] * 2))
+    assert reward(None, None, torch.tensor([1, 0])).tolist() == [0.75, -0.75]
 
 
 class Treasure:
@@ -126,10 +128,10 @@ class Treasure:
 
 def test_the_actor_critic_finds_the_best_policy_of_a_toy_task():
     torch.manual_seed(0)
-    lesson = SaccadeLesson(actor := Actor(4, width=2), Treasure(32), batch=32, glimpses=3)
-    lesson.optimiser.rate.fill_(0.01)
+    objective = ActorCriticObjective(actor := Actor(4, width=2), Treasure(32), 32, 3, DEVICE)
+    objective.optimiser.rate.fill_(0.01)
     for _ in range(90):
-        lesson.optimiser.step(lesson.loss())
+        objective.optimiser.step(objective.loss())
 
     (world := Treasure(200)).reset()
     state, _ = world.step(torch.randint(16, (200,), device=DEVICE))
@@ -138,6 +140,20 @@ def test_the_actor_critic_finds_the_best_policy_of_a_toy_task():
         world.step(logits.masked_fill(world.found, -torch.inf).argmax(1))
     # The best policy finds both in its two saccades, and a random one finds 19% of them.
     assert world.found[world.bright].float().mean() > 0.95
+
+
+@pytest.mark.parametrize("width", range(1, 9))
+def test_a_narrow_actor_has_the_gradients_of_double_precision(width):
+    """Some of torch's channels-last kernels corrupt memory when there are few channels."""
+    torch.manual_seed(0)
+    actor, state = Actor(3, width), torch.rand(4, 3, 28, 28)
+    torch.nn.init.normal_(actor.body[-1].weight)
+    oracle = copy.deepcopy(actor).double()
+    planes = actor.planes(state, torch.eye(4, 9))
+    place(actor, torch.device("cpu")).body(planes).square().sum().backward()
+    oracle.body(planes.double()).square().sum().backward()
+    for ours, theirs in zip(actor.body.parameters(), oracle.body.parameters(), strict=True):
+        assert (ours.grad - theirs.grad).norm() <= 0.02 * theirs.grad.norm() + 1e-3
 
 
 def run(*arguments):
@@ -150,7 +166,7 @@ def test_the_commands_train_a_folder_that_the_presets_run(photo, tmp_path):
     for n in range(8):
         (folder := tmp_path / "signs" / str(n % 3)).mkdir(parents=True, exist_ok=True)
         Image.fromarray(photo[20 * n :][:50, :60]).save(folder / f"{n}.ppm")
-    models, brief = tmp_path / "models", (tmp_path / "signs", "--minutes", 0.003, "--batch", 2)
+    models, brief = tmp_path / "models", (tmp_path / "signs", "--steps", 2, "--batch", 2)
     lstm, judge = models / "saccadic-convlstm.safetensors", models / "judge.safetensors"
 
     run("train-convlstm", *brief, "-o", lstm, "--widths", 4, 6, "--crop", 16)
@@ -160,24 +176,39 @@ def test_the_commands_train_a_folder_that_the_presets_run(photo, tmp_path):
     report = json.loads(run(*actor, "-o", models / "saccadic-3x3.safetensors"))
     run("export", judge)
 
-    assert len(report["classes"]) == 2
+    assert (report["steps"], len(report["classes"])) == (2, 2)
+    assert foveate.Models(models).checked().manifest["judge"]["role"] == "sign-classifier"
+    assert not list(models.glob("*.checkpoints"))
     marks = runtime.session(models / "saccadic-3x3.onnx").get_modelmeta().custom_metadata_map
     assert json.loads(marks["foveate.classes"]) == report["classes"]
     card = (models / "saccadic-3x3.md").read_text("utf-8")
+    assert "train-actor signs --steps 2 --grid 3" in card
     assert "--reward judge.safetensors --classes 2" in card
     assert str(tmp_path) not in card
     result = foveate.classify(photo, models / "judge.onnx", None, Saccadic(3, 2), models=models)
     assert (len(result.glimpses), len(result.labels)) == (2, 3)
     pictures = planes(result.image).to(DEVICE), None, torch.tensor([result.labels[0].index])
     if DEVICE.type == "cpu":
-        inside, outside = (find_reward(str(judge.with_suffix(s))) for s in (judge.suffix, ".onnx"))
+        inside, outside = (
+            find_reward(str(judge.with_suffix(s)), DEVICE) for s in (judge.suffix, ".onnx")
+        )
         assert float(outside(*pictures)) == pytest.approx(result.labels[0].confidence)
         assert abs(inside(*pictures).item()) == pytest.approx(result.labels[0].confidence, abs=0.05)
     with pytest.raises(FoveateError, match="exists; choose a new name"):
         run("train-signs", *brief, "-o", judge)
 
 
-def test_a_file_of_the_wrong_kind_is_refused(tmp_path):
-    path = shutil.copy(foveate_weights.FOLDER / "saccadic-convlstm.safetensors", tmp_path)
-    with pytest.raises(FoveateError, match="to hold a saccadic-actor"):
-        load(path, Actor)
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train-convlstm --widths 3 8", "widths must be 4 to 256"),
+        ("train-signs --steps 0", "above 0"),
+        (f"train-signs --seed {2**64}", "seed must be"),
+        ("train-actor --glimpses 17", "must be 2 to 16"),
+        ("train-actor --start saccadic-convlstm.safetensors", "to hold a saccadic-actor"),
+    ],
+)
+def test_a_bad_run_is_refused(photos, tmp_path, monkeypatch, line, cause):
+    monkeypatch.chdir(foveate_weights.FOLDER)
+    with pytest.raises(FoveateError, match=cause):
+        run(*line.split(), photos, "-o", tmp_path / "new.safetensors")

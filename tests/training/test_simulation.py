@@ -6,9 +6,11 @@ import torch
 from foveate import Camera, Models
 from foveate.observer.protocol import ObserverConfig
 from foveate.observer.superpixel.gaze import SuperpixelGaze
-from foveate_training.hardware import DEVICE
-from foveate_training.simulation import Cameras, episodes
+from foveate.options import Options
+from foveate_training.devices import best_device
+from foveate_training.superpixel.simulation import Cameras, episodes
 
+DEVICE = best_device()
 SCENE = skimage.data.astronaut()[40:136, 160:288]
 RANDOM = np.random.default_rng(0)
 WORTH = [RANDOM.normal(-n, size=(3, 12 << n, 16 << n)).astype(np.float32) for n in range(3)]
@@ -22,9 +24,8 @@ def worth(depth):
 
 def in_the_product(allowance, noise=0.0, shake=0):
     camera = Camera(SCENE, noise, shake)
-    gaze = SuperpixelGaze(
-        ObserverConfig(*SCENE.shape[:2], allowance, 0, Models(), lambda c: worth(c.depth))
-    )
+    options = Options(policy=lambda canvas: worth(canvas.depth))
+    gaze = SuperpixelGaze(ObserverConfig(*SCENE.shape[:2], allowance, options, Models()))
     for readout in gaze.readouts(allowance):
         gaze.absorb(camera.read(readout))
     return gaze.canvas

@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 
+from foveate.observer.networks.models import ACTOR
 from foveate.observer.saccadic.networks import STATE_SIDE
+from foveate_training.weights import Network
 
-WIDTH = 8
 MAP_SIDE = STATE_SIDE // 4
 PRIOR_GAIN = 10.0
-"""Lets the worth of a place, whatever lies there, be learnt in the first few updates."""
+"""Scales the bias of each place, so that it is learnt in the first few updates."""
 
 
 class _Shortcut(nn.Sequential):
@@ -55,19 +56,29 @@ def resnet18(inputs: int, width: int) -> nn.Sequential:
     return nn.Sequential(*layers, head)
 
 
-class Actor(nn.Module):
+class Actor(Network):
     """From the state and the visited cells, N×cells logits. Its weights fit any grid."""
 
+    role = ACTOR
     spread: Tensor
     gather: Tensor
 
-    def __init__(self, grid: int, width: int = WIDTH) -> None:
-        super().__init__()
+    def __init__(self, grid: int, width: int) -> None:
+        super().__init__(grid=grid, width=width)
         self.grid, self.width = grid, width
+        self.purpose = (
+            f"An actor for a {grid}×{grid} grid: a ResNet-18 of width {width}. "
+            "It fits only the ConvLSTM that it was trained with."
+        )
         self.body = resnet18(4, width)
         self.prior = nn.Parameter(torch.zeros(MAP_SIDE**2))
         self.register_buffer("spread", _area_means(grid, STATE_SIDE), persistent=False)
         self.register_buffer("gather", _area_means(MAP_SIDE, grid), persistent=False)
+
+    def on_grid(self, grid: int) -> Actor:
+        (actor := Actor(grid, self.width)).load_state_dict(self.state_dict())
+        actor.runs = self.runs
+        return actor
 
     def planes(self, state: Tensor, visited: Tensor) -> Tensor:
         """The state, with the visited cells as a fourth plane."""
@@ -84,13 +95,13 @@ class Actor(nn.Module):
 class Critic(nn.Module):
     """From the actor's planes and some facts about each episode, one number."""
 
-    def __init__(self, facts: int, width: int = WIDTH) -> None:
+    def __init__(self, facts: int, width: int) -> None:
         super().__init__()
         self.body = resnet18(4 + facts, width)
 
     def forward(self, planes: Tensor, facts: Tensor) -> Tensor:
-        told = facts[:, :, None, None].expand(-1, -1, STATE_SIDE, STATE_SIDE)
-        places: Tensor = self.body(torch.cat((planes, told), 1))
+        constants = facts[:, :, None, None].expand(-1, -1, STATE_SIDE, STATE_SIDE)
+        places: Tensor = self.body(torch.cat((planes, constants), 1))
         return places.float().mean((1, 2, 3))
 
 

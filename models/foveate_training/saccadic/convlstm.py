@@ -10,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from foveate_training.hardware import ON_GPU
+from foveate.observer.networks.models import CONVLSTM
+from foveate_training.weights import Network
 
-WIDTHS = (8, 16)
-ALIGNMENT = 8 if ON_GPU else 1
+ALIGNMENT = {"cpu": 1, "cuda": 8}
 """A GPU's fast convolutions need channels in eights. Padding them with zeros changes no value."""
 
 OPPONENTS = ((2 / 3, 2 / 3, 2 / 3), (3.0, -3.0, 0.0), (-1.5, -1.5, 3.0))
-"""Brightness and two colour differences, which vary apart far more than red, green and blue do."""
+"""Brightness and two colour differences, which are far less correlated than red, green and blue."""
 LIFT = 1.0
 """Added to a sample's brightness, so that a black sample differs from a pixel that was not read."""
 
@@ -25,13 +25,16 @@ State = list[Tensor]
 """Each layer's h and then its c. The last h is what the actor sees."""
 
 
-class ConvLSTM(nn.Module):
+class ConvLSTM(Network):
+    role = CONVLSTM
     opponents: Tensor
     lift: Tensor
 
-    def __init__(self, widths: Sequence[int] = WIDTHS) -> None:
-        super().__init__()
-        self.widths = tuple(widths)
+    def __init__(self, widths: Sequence[int] = (8, 16)) -> None:
+        super().__init__(widths=widths)
+        self.widths = widths
+        channels = "→".join(map(str, (3, *widths, 3)))
+        self.purpose = f"The saccadic presets' reconstructor: a ConvLSTM of {channels} channels."
         layers = [_gates(inputs, hidden) for inputs, hidden in pairwise((3, *widths, 3))]
         _hold_samples(layers[0])
         _spread_samples(layers[1], gain=0.8)
@@ -97,7 +100,7 @@ def _hold_samples(gates: nn.Conv2d) -> None:
 def _spread_samples(gates: nn.Conv2d, gain: float) -> None:
     """Start those channels as a blur of the layer before, turned down where samples are many.
 
-    SSIM hardly minds a grey picture, so without this path colour is the last thing to be learnt.
+    SSIM hardly penalises grey, so without this path colour is the last thing to be learnt.
     """
     gates.weight.mul_(0.4)
     (i, _, _, g), bias = _first_channels(gates)
@@ -109,7 +112,7 @@ def _spread_samples(gates: nn.Conv2d, gain: float) -> None:
 
 
 def _first_channels(gates: nn.Conv2d) -> tuple[Tensor, Tensor]:
-    """Each gate's weights, made faint, and its biases, for up to four channels."""
+    """Each gate's weights, scaled down, and its biases, for up to four channels."""
     weight = gates.weight.view(4, -1, *gates.weight.shape[1:])[:, :4].mul_(0.1)
     return weight, gates.get_parameter("bias").view(4, -1)[:, :4]
 
@@ -118,7 +121,7 @@ def _aligned(layer: nn.Module, features: Tensor) -> Tensor:
     assert isinstance(layer, nn.Conv2d)
     assert layer.bias is not None
     weight, bias = layer.weight, layer.bias
-    outputs, inputs = (-channels % ALIGNMENT for channels in weight.shape[:2])
+    outputs, inputs = (-channels % ALIGNMENT[features.device.type] for channels in weight.shape[:2])
     if inputs:
         features = F.pad(features, (0, 0, 0, 0, 0, inputs))
     padded = F.pad(weight, (0, 0, 0, 0, 0, inputs, 0, outputs))

@@ -1,6 +1,5 @@
-"""Writing a stored network as an ONNX file, checked against torch, with its card."""
+"""Exporting the ConvLSTM, an actor or a sign classifier from its safetensors file."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,21 +9,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from foveate import files
-from foveate.errors import ModelError
-from foveate.observer.networks import runtime
-from foveate.observer.networks.models import CLASSES_KEY, FORMAT, FORMAT_KEY, ROLE_KEY
 from foveate.observer.saccadic.networks import STATE_SIDE
+from foveate_training.export import compare, to_onnx, write_card, writing_model
 from foveate_training.saccadic.actor import Actor
-from foveate_training.saccadic.cards import card
 from foveate_training.saccadic.convlstm import ConvLSTM
-from foveate_training.saccadic.signs import SIDE, SignNet
-from foveate_training.saccadic.stored import HALVED, KINDS, Network, load
-from foveate_training.tracing import traced
+from foveate_training.saccadic.signs import SIGN_SIDE, SignNet
+from foveate_training.weights import Network, load_weights
 
 STATE = ("h1", "c1", "h2", "c2", "h3", "c3")
 TOLERANCE = 0.01
-"""Of the largest output. Folding batch norms into half-precision weights moves a logit a little."""
+"""A share of the largest output. Half-precision weights move a logit a little."""
 
 
 class _Step(nn.Module):
@@ -59,7 +53,7 @@ class _Step(nn.Module):
 
 
 class _OnBytes(nn.Module):
-    def __init__(self, network: SignNet) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
@@ -70,21 +64,18 @@ class _OnBytes(nn.Module):
 
 def export_file(weights: Path) -> Path:
     """Write NAME.onnx and NAME.md beside NAME.safetensors."""
-    trained = load(weights, *KINDS)
-    model, inputs, expected = _graph(trained.network.eval().requires_grad_(False))
-    marks = {FORMAT_KEY: FORMAT, ROLE_KEY: trained.role}
-    if trained.runs and all(run.classes for run in trained.runs):
-        marks[CLASSES_KEY] = json.dumps(sorted({n for run in trained.runs for n in run.classes}))
-    onnx.helper.set_model_props(model, marks)
-    with files.replacing(path := weights.with_suffix(".onnx")) as draft:
-        onnx.save(model, draft)
-        _check(draft, inputs, expected)
-    files.write(path.with_suffix(".md"), card(path.name, trained))
+    network = load_weights(weights, ConvLSTM, Actor, SignNet).eval().requires_grad_(False)
+    model, inputs, expected = _graph(network)
+    feed = {name: each.numpy() for name, each in inputs.items()}
+    with writing_model(model, network, path := weights.with_suffix(".onnx")) as draft:
+        compare(draft, [feed], expected, [TOLERANCE * float(each.abs().max()) for each in expected])
+        note = "Those figures are on training pictures. `foveate saccadic experiment` uses others."
+        write_card(network, path, note)
     return path
 
 
 def _graph(network: Network) -> tuple[onnx.ModelProto, dict[str, Tensor], Sequence[Tensor]]:
-    """The model, some inputs, and what the network itself makes of them."""
+    """The model, some inputs, and the network's outputs for them in torch."""
     random = torch.Generator().manual_seed(0)
 
     def noise(*shape: int) -> Tensor:
@@ -97,15 +88,18 @@ def _graph(network: Network) -> tuple[onnx.ModelProto, dict[str, Tensor], Sequen
         inputs |= dict(zip(STATE, state, strict=True))
         sides = {2: torch.export.Dim("height"), 3: torch.export.Dim("width")}
         outputs = ["picture", *(f"next_{name}" for name in STATE)]
-        model = traced(_Step(network).eval(), inputs, outputs, (sides, (sides,) * len(STATE)))
+        model = to_onnx(_Step(network), inputs, outputs, (sides, (sides,) * len(STATE)))
         picture, state = network(network.encoded(scene), read, state)
         return model, inputs, [picture, *state]
     if isinstance(network, Actor):
         visited = (noise(1, network.grid**2) < 0.2).float()
         inputs = {"state": noise(1, 3, STATE_SIDE, STATE_SIDE) / 4, "visited": visited}
-        return _halved(traced(network, inputs, ["logits"])), inputs, [network(*inputs.values())]
-    graph, inputs = _OnBytes(network).eval(), {"pictures": (255 * noise(2, SIDE, SIDE, 3)).byte()}
-    model = traced(graph, inputs, ["logits"], ({0: torch.export.Dim("batch")},))
+        return _halved(to_onnx(network, inputs, ["logits"])), inputs, [network(*inputs.values())]
+    graph, inputs = (
+        _OnBytes(network),
+        {"pictures": (255 * noise(2, SIGN_SIDE, SIGN_SIDE, 3)).byte()},
+    )
+    model = to_onnx(graph, inputs, ["logits"], ({0: torch.export.Dim("batch")},))
     return _halved(model), inputs, [graph(*inputs.values())]
 
 
@@ -113,18 +107,8 @@ def _halved(model: onnx.ModelProto) -> onnx.ModelProto:
     """Store large weights in half precision. ONNX Runtime widens them once, as it loads."""
     for weight in model.graph.initializer:
         values, name = onnx.numpy_helper.to_array(weight), weight.name
-        if values.dtype == np.float32 and values.size >= HALVED:
+        if values.dtype == np.float32 and values.size >= Network.half_from:
             weight.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             cast = onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
             model.graph.node.insert(0, cast)
     return model
-
-
-def _check(path: Path, inputs: dict[str, Tensor], expected: Sequence[Tensor]) -> None:
-    found = runtime.session(path).run(None, {name: each.numpy() for name, each in inputs.items()})
-    for ours, theirs in zip(found, expected, strict=True):
-        error, largest = np.abs(ours - theirs.numpy()).max(), float(theirs.abs().max())
-        if not error <= TOLERANCE * largest:
-            raise ModelError(
-                f"the exported network differs from torch by {error:.3g} in {largest:.3g}"
-            )

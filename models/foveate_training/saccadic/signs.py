@@ -4,21 +4,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from foveate_training.hardware import fast
+from foveate_training.dataset import LabelledPhotos
+from foveate_training.devices import autocast
 from foveate_training.optimiser import Optimiser
-from foveate_training.saccadic.views import LabelledViews
+from foveate_training.weights import Network
 
-SIDE = 112
-WIDTH, DEPTH = 24, 2
+SIGN_SIDE = 112
 WORKING_SIDE = 56
 
 
-class SignNet(nn.Module):
+class SignNet(Network):
     """Logits for N×3×112×112 grey levels. Each picture is standardised, since many are dark."""
 
-    def __init__(self, classes: int, width: int = WIDTH, depth: int = DEPTH) -> None:
-        super().__init__()
-        self.classes, self.width, self.depth = classes, width, depth
+    role = "sign-classifier"
+
+    def __init__(self, classes: int, width: int, depth: int) -> None:
+        super().__init__(classes=classes, width=width, depth=depth)
+        self.purpose = f"A classifier of {classes} kinds of traffic sign, at 112×112."
         layers = [_layer(3, width, 5, 2)]
         for before in (width, 2 * width):
             layers.append(_layer(before, 2 * before, 3, 2))
@@ -27,7 +29,7 @@ class SignNet(nn.Module):
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(8 * width, classes))
 
     def forward(self, pictures: Tensor) -> Tensor:
-        small = F.avg_pool2d(pictures, SIDE // WORKING_SIDE)
+        small = F.avg_pool2d(pictures, SIGN_SIDE // WORKING_SIDE)
         middle = small[:, :, 14:-14, 14:-14]  # the sign itself, not the sky behind it
         mean = middle.mean((1, 2, 3), keepdim=True)
         spread = (middle - mean).square().mean((1, 2, 3), keepdim=True).sqrt()
@@ -36,16 +38,16 @@ class SignNet(nn.Module):
         return logits
 
 
-class SignLesson:
-    def __init__(self, network: SignNet, views: LabelledViews) -> None:
-        self.network, self._views = network, views
+class SignObjective:
+    def __init__(self, network: SignNet, data: LabelledPhotos) -> None:
+        self.network, self._data = network, data
         self.optimiser = Optimiser(network, decay=0.1)
 
     def loss(self) -> Tensor:
-        views, labels = self._views.draw()
-        with fast():
+        views, labels = self._data.draw()
+        with autocast(views.device):
             logits = self.network(views)
-        wanted = labels[:, None] == torch.arange(self.network.classes, device=labels.device)
+        wanted = labels[:, None] == torch.arange(logits.shape[1], device=labels.device)
         return F.cross_entropy(logits.float(), wanted.float(), label_smoothing=0.05)
 
 

@@ -1,153 +1,125 @@
-"""The three kinds of run. Each writes one safetensors file, and resumes if it is called again."""
+"""The three training commands of `foveate saccadic`. Each writes one safetensors file."""
 
-import hashlib
-import shutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from foveate.errors import LabelError, OptionError
+from foveate.errors import LabelError
 from foveate.evaluation.labels import find_examples
-from foveate_training.cards import Run
-from foveate_training.hardware import place
-from foveate_training.photos import Photos
-from foveate_training.saccadic import signs
+from foveate.options import check_range
+from foveate_training.dataset import LabelledPhotos, Photos
+from foveate_training.devices import place
+from foveate_training.jobs import Job
 from foveate_training.saccadic.actor import Actor
+from foveate_training.saccadic.actor_critic import ActorCriticObjective, PhotoEnvironment
 from foveate_training.saccadic.convlstm import ConvLSTM
-from foveate_training.saccadic.filling import FillingLesson
-from foveate_training.saccadic.rewards import Verdict, find_reward
-from foveate_training.saccadic.saccades import SaccadeLesson, Scenes
-from foveate_training.saccadic.stored import Network, Trained, load
-from foveate_training.saccadic.views import PHOTOS, SIGNS, LabelledViews
-from foveate_training.stage import Lesson, run_stage
+from foveate_training.saccadic.convlstm_objective import ConvLSTMObjective
+from foveate_training.saccadic.rewards import ClassifierReward, find_reward
+from foveate_training.saccadic.signs import SIGN_SIDE, SignNet, SignObjective
+from foveate_training.trainer import Objective
+from foveate_training.weights import Network, Run, load_weights, save_weights
+
+PHOTO_SIDE = 224
 
 
-@dataclass(frozen=True)
-class Job:
-    """What every run is told. `command` names it, on its card and for its checkpoint."""
-
-    photos: Path
-    output: Path
-    minutes: float
-    rate: float
-    batch: int
-    command: str
-    limit: int = 20_000
-    seed: int = 0
-    terms: str = ""
-    skip: Callable[[str], None] = print
-
-    def __post_init__(self) -> None:
-        if not (0 < self.minutes < np.inf and 0 < self.rate < 1):
-            raise OptionError(
-                f"minutes must be above 0 and rate between 0 and 1, "
-                f"got {self.minutes} and {self.rate}"
-            )
-        if self.output.suffix != ".safetensors":
-            raise OptionError(f"the output must end in .safetensors, got {self.output}")
-        if self.output.exists():
-            raise OptionError(f"{self.output} exists; choose a new name, so that it is kept")
-
-    def read(self, size: int) -> Photos:
-        return Photos(self.photos, size, self.limit, self.skip)
-
-    def teach(self, lesson: Lesson) -> int:
-        return run_stage(
-            lesson, self.minutes, self.rate, self._checkpoints / f"{self.output.stem}.pt"
-        )
-
-    def finish(
-        self, start: Trained[Network], photos: int, steps: int, result: str, classes: list[int]
-    ) -> Run:
-        run = Run(self.command, photos, self.terms, steps, result=result, classes=classes)
-        Trained(start.network, [*start.runs, run]).save(self.output)
-        shutil.rmtree(self._checkpoints)
-        return run
-
-    @property
-    def _checkpoints(self) -> Path:
-        mark = hashlib.sha256(f"{self.command} {self.photos.resolve()}".encode()).hexdigest()
-        return self.output.with_suffix(f".{mark[:8]}.checkpoints")
-
-
-def train_convlstm(job: Job, widths: tuple[int, int], crop: int, start: Path | None) -> Run:
+def train_convlstm(
+    job: Job, batch: int, widths: tuple[int, int], crop: int, start: Path | None
+) -> Run:
+    for width in widths:
+        check_range("each of widths", width, 4, 256)
     torch.manual_seed(job.seed)
-    before = load(start, ConvLSTM) if start else Trained(ConvLSTM(widths), [])
-    photos = job.read(224)
-    lesson = FillingLesson(place(before.network), photos, job.batch, crop)
-    steps = job.teach(lesson)
-    torch.manual_seed(0)  # the same crops for every run, so that their losses compare
-    with torch.no_grad(), torch.compiler.set_stance("force_eager"):
-        loss = float(torch.stack([lesson.loss() for _ in range(16)]).mean())
-    return job.finish(before, len(photos), steps, f"The loss on fresh crops is {loss:.4f}.", [])
+    network = place(load_weights(start, ConvLSTM) if start else ConvLSTM(widths), job.device)
+    objective = ConvLSTMObjective(network, photos := job.read_photos(PHOTO_SIDE), batch, crop)
+
+    def result() -> str:
+        torch.manual_seed(0)  # the same crops for every run, so that their losses compare
+        with torch.compiler.set_stance("force_eager"):
+            loss = torch.stack([objective.loss() for _ in range(16)]).mean()
+        return f"The loss on fresh crops is {loss:.4f}."
+
+    return _train(job, network, objective, len(photos), result)
 
 
 def train_actor(
     job: Job,
+    batch: int,
     convlstm: Path,
-    reward: str,
+    reward_name: str,
     grid: int,
     glimpses: int,
     periphery: float,
     width: int,
     classes: int | None,
-    of_signs: bool,
+    signs: bool,
     start: Path | None,
 ) -> Run:
-    """`classes` keeps to so many of the folder's classes, drawn at random."""
-    if not 2 <= glimpses <= grid**2:
-        raise OptionError(f"glimpses must be 2 to {grid**2} on this grid, got {glimpses}")
+    """`classes` is the number of the folder's classes to train on. They are drawn at random."""
+    check_range("glimpses on this grid", glimpses, 2, grid**2)
     torch.manual_seed(job.seed)
-    before = load(start, Actor) if start else Trained(Actor(grid, width), [])
-    actor = Actor(grid, before.network.width)
-    actor.load_state_dict(before.network.state_dict())
-    network = place(load(convlstm, ConvLSTM).network).requires_grad_(False)
-    earns = find_reward(reward)
-    photos = job.read(signs.SIDE if of_signs else 224)
-    labels = dict.fromkeys(photos.paths, 0)
-    if isinstance(earns, Verdict) or classes:
-        labels = _labels(job.photos, earns, photos)
-    kept = _some(sorted(set(labels.values())), classes, job.seed) if classes else []
+    actor = load_weights(start, Actor).on_grid(grid) if start else Actor(grid, width)
+    network = place(load_weights(convlstm, ConvLSTM), job.device).requires_grad_(False)
+    reward = find_reward(reward_name, job.device)
+    photos = job.read_photos(SIGN_SIDE if signs else PHOTO_SIDE)
+    if isinstance(reward, ClassifierReward):
+        labels = _labels(job.photos, photos, reward.classes)
+    else:
+        labels = _labels(job.photos, photos) if classes else dict.fromkeys(photos.paths, 0)
+    kept = _draw_classes(sorted(set(labels.values())), classes, job.seed) if classes else []
     labels = {path: label for path, label in labels.items() if not kept or label in kept}
-    views = LabelledViews(photos, labels, job.batch, SIGNS if of_signs else PHOTOS)
-    lesson = SaccadeLesson(
-        actor, Scenes(views, network, earns, grid, periphery), job.batch, glimpses
-    )
-    steps = job.teach(lesson)
-    history = lesson.history[lesson.history.isfinite()].cpu()
-    means = (f"{part.mean():.3f}" for part in history.chunk(10))
-    result = f"The last glimpse's mean reward went {', '.join(means)} over the run."
-    return job.finish(Trained(actor, before.runs), len(views), steps, result, kept)
+    data = LabelledPhotos(photos, labels, batch, signs)
+    environment = PhotoEnvironment(data, network, reward, grid, periphery)
+    objective = ActorCriticObjective(actor, environment, batch, glimpses, job.device)
+
+    def result() -> str:
+        history = objective.history[objective.history.isfinite()]
+        means = ", ".join(f"{part.mean():.3f}" for part in history.chunk(10))
+        return f"The last glimpse's mean reward went {means} over the run."
+
+    return _train(job, actor, objective, len(data), result, kept)
 
 
-def train_signs(job: Job, width: int, depth: int) -> Run:
+def train_signs(job: Job, batch: int, width: int, depth: int) -> Run:
     torch.manual_seed(job.seed)
-    photos = job.read(signs.SIDE)
-    labels = _labels(job.photos, None, photos)
-    network = place(signs.SignNet(max(labels.values()) + 1, width, depth))
-    views = LabelledViews(photos, labels, job.batch, SIGNS)
-    steps = job.teach(signs.SignLesson(network, views))
+    labels = _labels(job.photos, photos := job.read_photos(SIGN_SIDE))
+    network = place(SignNet(max(labels.values()) + 1, width, depth), job.device)
+    data = LabelledPhotos(photos, labels, batch, signs=True)
+
+    def result() -> str:
+        draws = (data.draw() for _ in range(8))
+        right = torch.cat([network.eval()(views).argmax(1) == truth for views, truth in draws])
+        return f"It labels {right.float().mean():.1%} of fresh views of its own pictures rightly."
+
+    return _train(job, network, SignObjective(network, data), len(data), result)
+
+
+def _train(
+    job: Job,
+    network: Network,
+    objective: Objective,
+    photos: int,
+    result: Callable[[], str],
+    classes: Sequence[int] = (),
+) -> Run:
+    """Train and save the network. `result` measures it, in a sentence for its card."""
+    steps = job.fit(job.output.stem, objective, job.duration)
     with torch.no_grad():
-        draws = (views.draw() for _ in range(8))
-        right = torch.cat([network.eval()(batch).argmax(1) == truth for batch, truth in draws])
-    result = f"It labels {right.float().mean():.1%} of fresh views of its own pictures rightly."
-    return job.finish(Trained(network, []), len(views), steps, result, [])
+        network.runs.append(job.record(photos, steps, result=result(), classes=classes))
+    save_weights(network, job.output)
+    job.delete_checkpoints(job.output.stem)
+    return network.runs[-1]
 
 
-def _labels(folder: Path, reward: object, photos: Photos) -> dict[Path, int]:
-    examples = find_examples(folder, reward.classes if isinstance(reward, Verdict) else ())
-    read = set(photos.paths)
+def _labels(folder: Path, photos: Photos, classes: Sequence[Sequence[str]] = ()) -> dict[Path, int]:
+    examples, read = find_examples(folder, classes), set(photos.paths)
     labels = {e.path: e.label for e in examples if e.label is not None and e.path in read}
     if not labels:
         raise LabelError(f"{folder} has no labels, and this run needs them")
     return labels
 
 
-def _some(classes: list[int], count: int, seed: int) -> list[int]:
-    """With one seed, a smaller choice lies within a larger."""
-    if count > len(classes):
-        raise OptionError(f"the photographs have {len(classes)} classes, not {count}")
+def _draw_classes(classes: list[int], count: int, seed: int) -> list[int]:
+    """With the same seed, a smaller draw is a subset of a larger one."""
+    check_range("classes for these photographs", count, 1, len(classes))
     return sorted(np.random.default_rng(seed).permutation(classes)[:count].tolist())

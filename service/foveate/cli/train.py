@@ -1,79 +1,255 @@
-"""`foveate train`."""
+"""`foveate train`, and the training commands of `foveate saccadic`."""
 
 import json
+import math
+import shlex
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from types import ModuleType
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+import foveate_weights
 from foveate.cli import flags
 from foveate.cli.console import say, skipping
-from foveate.errors import needs
-from foveate_training.recipe import Recipe
+from foveate.cli.receipts import Outputs, protect
+from foveate.errors import OptionError, needs
+from foveate.observer.networks.models import CONVLSTM, MANIFEST, POLICY, RECONSTRUCTOR
+
+TEACHERS = ("resnet18.tv_in1k", "resnet18.a1_in1k", "mobilenetv3_large_100.ra_in1k")
+
+Unlabelled = Annotated[Path, Argument(help="A folder of photographs. Labels are not needed.")]
+Output = Annotated[
+    Path, Option("--output", "-o", help="A new .safetensors file. The ONNX file goes beside it.")
+]
+Minutes = Annotated[float, Option(help="The time to train for.")]
+Steps = Annotated[int | None, Option(min=0, help="A number of steps, in place of the minutes.")]
+Rate = Annotated[float, Option(help="The peak learning rate.")]
+Batch = Annotated[int, Option(min=2, max=4096, help="Pictures in each step.")]
+Start = Annotated[Path | None, Option(help="A .safetensors file to fine-tune.")]
+Limit = Annotated[int, Option(min=2, help="The most photographs to hold in memory.")]
+Terms = Annotated[str, Option(help="The photographs' source and terms, for the card.")]
+Export = Annotated[bool, Option(help="Write the ONNX file and its card at the end.")]
+
+_NOT_IN_COMMAND = {"photos", "output", "terms", "export", "overwrite", "as_json"}
 
 
 def train(
-    photos: Annotated[Path, Argument(help="A folder of photographs. Labels are not needed.")],
-    output: Annotated[Path, Option("--output", "-o", help="A new folder for the models.")] = Path(
-        "trained"
-    ),
-    minutes: Annotated[float, Option(help="Time for the reconstructor.")] = Recipe.minutes,
+    context: typer.Context,
+    photos: Unlabelled,
+    output: Annotated[Path, Option("--output", "-o", help="A new folder.")] = Path("trained"),
+    minutes: Annotated[float, Option(help="Time for the reconstructor.")] = 8.0,
+    steps: Steps = None,
     policy_minutes: Annotated[
         float | None,
-        Option(help="Time for the saccade policy.", show_default="a quarter of --minutes"),
+        Option(help="Time for the saccade policy.", show_default="a quarter of the above"),
     ] = None,
+    policy_steps: Steps = None,
     teacher: Annotated[
         list[str] | None,
-        Option(
-            help="A timm classifier to learn from; repeat for several.",
-            show_default=", ".join(Recipe.teacher),
-        ),
+        Option(help="A timm classifier; repeat for several.", show_default=", ".join(TEACHERS)),
     ] = None,
     start: Annotated[
         Path | None,
         Option(help="A folder of models to fine-tune.", show_default="the shipped ones"),
     ] = None,
     from_scratch: Annotated[
-        bool,
-        Option("--from-scratch", help="Start each network that gets time from random weights."),
+        bool, Option("--from-scratch", help="Start each network that trains from random weights.")
     ] = False,
     rate: Annotated[
         float | None,
         Option(help="The peak learning rate.", show_default="0.0002, or 0.0015 from scratch"),
     ] = None,
-    size: Annotated[
-        int, Option(help="The side at which your classifier sees images.")
-    ] = Recipe.size,
-    limit: Annotated[
-        int, Option(min=2, help="The most photographs to hold in memory.")
-    ] = Recipe.limit,
-    terms: Annotated[str, Option(help="The photographs' source and terms, for the cards.")] = "",
+    size: Annotated[int, Option(help="The side at which your classifier sees images.")] = 224,
+    limit: Limit = 20_000,
+    terms: Terms = "",
     seed: flags.Seed = 0,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train the saccade policy and the reconstructor. Run it again to resume."""
-    recipe = Recipe(
-        photos,
-        minutes,
-        minutes / 4 if policy_minutes is None else policy_minutes,
-        tuple(teacher or Recipe.teacher),
-        start,
-        from_scratch,
-        rate,
-        size,
-        limit,
-        seed,
-        terms,
-    )
+    if from_scratch and start:
+        raise OptionError("--from-scratch takes no --start")
+    if policy_minutes is None and policy_steps is None:
+        policy_minutes, policy_steps = minutes / 4, steps and math.ceil(steps / 4)
+    if rate is None:  # fine-tuning is gentle, so that a short run keeps what its start had learnt
+        rate = 1.5e-3 if from_scratch else 2e-4
     with needs("train", "Training"):
-        from foveate_training import train as training
+        from foveate_training.jobs import FolderJob
+        from foveate_training.superpixel import train as training
+        from foveate_training.trainer import Duration
 
-    with skipping() as skip:
-        scores = training.train(recipe, output, skip)
+    policy = Duration(policy_minutes or 0, policy_steps)
+    command = _command(context, policy_minutes=policy_minutes, policy_steps=policy_steps)
+    start = None if from_scratch else start or foveate_weights.FOLDER
+    suffixes = (".onnx", ".safetensors", ".md")
+    names = [MANIFEST, *(name + each for name in (POLICY, RECONSTRUCTOR) for each in suffixes)]
+    outputs = Outputs(photos, [output / name for name in names], [], overwrite)
+    with skipping() as skip, outputs.writing():
+        duration = Duration(minutes, steps)
+        job = FolderJob(photos, output, command, duration, rate, limit, seed, terms, skip)
+        protect([], outputs)
+        scores = training.train(job, policy, teacher or TEACHERS, start, size)
         if as_json:
             typer.echo(json.dumps({"output": str(output), **asdict(scores)}, indent=2))
         else:
             typer.echo(f"{scores.table()}\n")
             say(f"Serve them with: foveate serve --models {output}")
+
+
+def train_convlstm(
+    context: typer.Context,
+    photos: Unlabelled,
+    output: Output = Path(f"trained/{CONVLSTM}.safetensors"),
+    minutes: Minutes = 10.0,
+    steps: Steps = None,
+    widths: Annotated[tuple[int, int], Option(help="The channels of the first two layers.")] = (
+        8,
+        16,
+    ),
+    crop: Annotated[int, Option(min=16, help="The side of the crops that it learns on.")] = 64,
+    batch: Batch = 16,
+    rate: Rate = 1e-2,
+    start: Start = None,
+    limit: Limit = 20_000,
+    terms: Terms = "",
+    seed: flags.Seed = 0,
+    export: Export = True,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Train the reconstructor on random foveae. Run it again to resume."""
+    _saccadic(context, lambda module, job: module.train_convlstm(job, batch, widths, crop, start))
+
+
+def train_actor(
+    context: typer.Context,
+    photos: Annotated[Path, Argument(help="A folder of photographs, labelled for a classifier.")],
+    output: Output = Path("trained/saccadic-4x4.safetensors"),
+    minutes: Minutes = 10.0,
+    steps: Steps = None,
+    grid: Annotated[int, Option(min=2, max=28, help="Cells on each side of the scene.")] = 4,
+    glimpses: Annotated[int, Option(help="Glimpses in an episode.")] = 5,
+    periphery: Annotated[
+        float, Option(min=0, max=1, help="The share of the periphery that a glimpse reads.")
+    ] = 0.02,
+    reward: Annotated[
+        str, Option(help="ssim, mse, or a classifier: a timm name, a file or an address.")
+    ] = "resnet18.tv_in1k",
+    classes: Annotated[
+        int | None, Option(min=1, help="The number of classes to train on, drawn at random.")
+    ] = None,
+    signs: Annotated[
+        bool, Option("--signs", help="The pictures are traffic signs: 112×112, never mirrored.")
+    ] = False,
+    convlstm: Annotated[
+        Path, Option(help="The frozen reconstructor.", show_default="the shipped one")
+    ] = foveate_weights.FOLDER / f"{CONVLSTM}.safetensors",
+    width: Annotated[int, Option(min=1, max=256, help="The ResNet-18s' channels.")] = 8,
+    batch: Batch = 64,
+    rate: Rate = 2e-3,
+    start: Start = None,
+    limit: Limit = 20_000,
+    terms: Terms = "",
+    seed: flags.Seed = 0,
+    export: Export = True,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Train the saccades by advantage actor-critic. Run it again to resume."""
+    options = batch, convlstm, reward, grid, glimpses, periphery, width, classes, signs, start
+    _saccadic(context, lambda module, job: module.train_actor(job, *options))
+
+
+def train_signs(
+    context: typer.Context,
+    photos: Annotated[Path, Argument(help="A labelled folder of traffic signs, such as GTSRB's.")],
+    output: Output = Path("trained/signs.safetensors"),
+    minutes: Minutes = 3.0,
+    steps: Steps = None,
+    width: Annotated[int, Option(min=1, max=256, help="Channels of the first layer.")] = 24,
+    depth: Annotated[int, Option(min=1, max=32, help="Layers in each middle stage.")] = 2,
+    batch: Batch = 32,
+    rate: Rate = 6e-3,
+    limit: Limit = 50_000,
+    terms: Terms = "",
+    seed: flags.Seed = 0,
+    export: Export = True,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Train a classifier of traffic signs at 112×112. Run it again to resume."""
+    _saccadic(context, lambda module, job: module.train_signs(job, batch, width, depth))
+
+
+def export(
+    weights: Annotated[list[Path], Argument(help="Files that these training commands wrote.")],
+    overwrite: flags.Overwrite = False,
+) -> None:
+    """Write each network's ONNX file and card beside its weights."""
+    exports = {path: _exported(path, overwrite) for path in weights}
+    protect(weights, *exports.values())
+    with needs("train", "Export"):
+        from foveate_training.saccadic.export import export_file
+    for path, outputs in exports.items():
+        with outputs.writing():
+            say(f"wrote {export_file(path)}", err=True)
+
+
+def _exported(weights: Path, overwrite: bool) -> Outputs:
+    return Outputs(weights, [weights.with_suffix(kind) for kind in (".onnx", ".md")], [], overwrite)
+
+
+def _saccadic(context: typer.Context, train: Callable[[ModuleType, Any], Any]) -> None:
+    """Run one saccadic training command. `train` gets the training module and the job."""
+    with needs("train", "Training"):
+        from foveate_training.jobs import FileJob
+        from foveate_training.saccadic import train as training
+        from foveate_training.trainer import Duration
+
+    given = context.params
+    shared = {name: given[name] for name in ("rate", "limit", "seed", "terms")}
+    photos, output = Path(given["photos"]), Path(given["output"])
+    duration = Duration(given["minutes"], given["steps"])
+    with skipping() as skip:
+        job = FileJob(photos, output, _command(context), duration, skip=skip, **shared)
+        if given["export"]:
+            read = [Path(given[name]) for name in ("reward", "start") if given.get(name)]
+            protect(read, _exported(output, given["overwrite"]))
+        run = train(training, job)
+        if given["export"]:
+            export([output], given["overwrite"])
+        if given["as_json"]:
+            typer.echo(json.dumps({"output": str(output), **asdict(run)}, indent=2))
+        else:
+            say(f"wrote {output} after {run.steps:,} steps. {run.result}")
+
+
+def _command(context: typer.Context, **resolved: object) -> str:
+    """The command that repeats the run, with the values in `resolved`, and with no file's path."""
+    given = context.params | resolved
+    group = [] if context.info_name == "train" else ["saccadic"]
+    words = ["foveate", *group, str(context.info_name), _word(given["photos"])]
+    for flag in context.command.params:
+        value = given[name := str(flag.name)]
+        if name.endswith("minutes"):  # stated even if it is the default, unless steps replace it
+            omitted = given[name.replace("minutes", "steps")] is not None
+        else:
+            omitted = name in _NOT_IN_COMMAND or str(value) == str(flag.default)
+        if flag.multiple:
+            teachers = () if tuple(value or ()) == TEACHERS else value or ()
+            words += (word for each in teachers for word in (flag.opts[0], each))
+        elif not omitted:
+            values = () if value is True else value if isinstance(value, tuple) else [value]
+            words += [flag.opts[0], *map(_word, values)]
+    return shlex.join(words)
+
+
+def _word(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    path = Path(str(value))
+    return (path.resolve() if isinstance(value, str | Path) and path.is_dir() else path).name

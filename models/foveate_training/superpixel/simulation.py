@@ -1,7 +1,7 @@
 """The `default` loop for a whole batch of scenes at once, in torch and with fixed shapes.
 
-It gives the canvas that the product's camera and observer give, and a test holds it to that. A
-block's quarters are laid out as N×C×rows×2×columns×2.
+A test checks that it gives the same canvas as the product's camera and observer. A block's
+quarters are laid out as N×C×rows×2×columns×2.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from foveate.camera.camera import SHAKE_ERROR
-from foveate.camera.superpixels import BLOCKS, CELL
+from foveate.camera.superpixels import BLOCKS, CELL, RINGS
 from foveate.observer.superpixel.canvas import (
     AMPLIFICATION,
     DETAIL_VARIANCE,
@@ -21,14 +21,19 @@ from foveate.observer.superpixel.canvas import (
 )
 from foveate.observer.superpixel.details import MOST_NOISE
 from foveate.observer.superpixel.gaze import ASKS, FIRST_LOOKS
-from foveate_training.hardware import DEVICE, fused
+from foveate.options import MIN_BUDGET
+from foveate_training.dataset import uniform
+from foveate_training.devices import autocast, compiled
 
 type BatchPolicy = Callable[[Tensor, Tensor], Sequence[Tensor]]
 """From canvases at bin 2 and their depth, the worth of every detail, as `PolicyNet` gives it."""
 
-_ACROSS = torch.tensor([1.0, -1.0], device=DEVICE)
-_DOWN = _ACROSS.view(2, 1, 1)
-_READ_QUARTERS = (_ACROSS + _DOWN > -2).float()
+USUAL_BUDGET, BUDGET_SPREAD = 0.1, 0.7
+"""Budgets are drawn log-normally: the median, and the standard deviation of the log."""
+NOISY, SHAKEN, STEERED = 0.1, 0.05, 0.04
+"""The shares of episodes with read noise, with camera shake, and with a fovea placed by hand."""
+LATE = 0.2
+"""The share of budgets so large that the policy's second answer is for the finest blocks."""
 
 
 class Cameras(NamedTuple):
@@ -49,6 +54,43 @@ class Canvases(NamedTuple):
         return _grown(self.means, 2 * self.depth.shape[2] // (side * self.means.shape[2]))
 
 
+def budgets(scenes: Tensor) -> Tensor:
+    """A random budget for each scene, as N×1×1×1."""
+    spread = BUDGET_SPREAD * torch.randn(len(scenes), 1, 1, 1, device=scenes.device)
+    return (USUAL_BUDGET * spread.exp()).clamp(MIN_BUDGET, 0.95)
+
+
+def look(scenes: Tensor, policy: BatchPolicy) -> list[Canvases]:
+    """The canvases of an episode on each square scene, with a random budget and camera."""
+    side = scenes.shape[-1]
+    noisy, shaken, steered = (uniform(scenes) < share for share in (NOISY, SHAKEN, STEERED))
+    noise = noisy * uniform(scenes, 0.8, 3.3)
+    y, x = uniform(scenes, 0, side), uniform(scenes, 0, side)
+    middles = (torch.arange(block / 2, side, block, device=scenes.device) for block in BLOCKS)
+    rings = [  # the worth that reads rings round one point, as a `Fovea` does
+        -torch.hypot(middle[:, None] - y, middle - x) / reach
+        for middle, reach in zip(middles, RINGS, strict=True)
+    ]
+
+    def guide(canvas: Tensor, depth: Tensor) -> list[Tensor]:
+        with autocast(scenes.device):
+            worth = policy(canvas, depth)
+        return [torch.where(steered, *pair) for pair in zip(rings, worth, strict=True)]
+
+    allowance = (budgets(scenes) * side**2).floor()
+    return episodes(scenes, Cameras(allowance, noise, shaken.float()), guide)
+
+
+def policy_inputs(canvases: Sequence[Canvases]) -> Canvases:
+    """Each episode's first canvas, and then its second or, for a share `LATE`, its third."""
+    first, second, third, _ = canvases
+    late = uniform(first.depth) < LATE
+    return Canvases(
+        torch.cat((first.at(2), torch.where(late, third.at(2), second.at(2)))),
+        torch.cat((first.depth, torch.where(late, third.depth, second.depth))),
+    )
+
+
 @torch.no_grad()
 def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canvases]:
     """The canvases before each block size is split, and at the end."""
@@ -63,10 +105,10 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
     )
     left = cameras.allowance - cells * torch.pow(4, first)
     depth = F.pad(noise.round(), (0, 0, 0, 0, 3, 0)).expand(count, 4, height // 2, width // 2)
-    moments = [Canvases(_sampled(F.avg_pool2d(scenes, CELL), cameras.noise), depth)]
+    canvases = [Canvases(_sampled(F.avg_pool2d(scenes, CELL), cameras.noise), depth)]
     worth: Sequence[Tensor] = ()
     for level, block in enumerate(BLOCKS):
-        canvas = moments[-1]
+        canvas = canvases[-1]
         fresh = policy(canvas.at(2), canvas.depth)
         asks = level - first < ASKS
         worth = [torch.where(asks, *pair) for pair in zip(fresh, worth or fresh, strict=True)]
@@ -84,8 +126,8 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
             canvas.means, quarters, chosen, direct | whole, cameras.noise, noise, mean_variance
         )
         known = _grown((chosen | chosen[:, DIAGONAL, None]).float(), block // 2)
-        moments.append(Canvases(means, canvas.depth + F.pad(known, (0, 0, 0, 0, 0, 1))))
-    return moments
+        canvases.append(Canvases(means, canvas.depth + F.pad(known, (0, 0, 0, 0, 0, 1))))
+    return canvases
 
 
 def _grown(planes: Tensor, times: int) -> Tensor:
@@ -99,13 +141,13 @@ def _sampled(levels: Tensor, noise: Tensor) -> Tensor:
 def _shaken(scenes: Tensor, shake: Tensor) -> Tensor:
     for axis, shape in ((2, (-1, 1)), (3, (-1,))):
         moves = (torch.rand_like(shake) * (2 * shake + 1)).floor() - shake
-        places = torch.arange(side := scenes.shape[axis], device=DEVICE).view(shape) + moves.long()
-        scenes = scenes.gather(axis, places.clamp(0, side - 1).expand_as(scenes))
+        places = torch.arange(side := scenes.shape[axis], device=scenes.device).view(shape)
+        scenes = scenes.gather(axis, (places + moves.long()).clamp(0, side - 1).expand_as(scenes))
     return scenes
 
 
 def _ranks(worth: Sequence[Tensor], splittable: Tensor, direct: Tensor) -> list[Tensor]:
-    """The details of this block size and the finer ones, none above one that it needs."""
+    """The rank of each detail at this and finer block sizes. None outranks one that it needs."""
     ceiling, levels = torch.where(splittable, torch.inf, -torch.inf), []
     for each in worth:
         across, down, diagonal = each.split(1, 1)  # type: ignore[no-untyped-call]
@@ -125,13 +167,13 @@ def _best(ranks: Sequence[Tensor], count: Tensor) -> Tensor:
     """Which details of the first block size are among the best `count`. Ties go to the earlier."""
     flat = torch.cat([each.flatten(1) for each in ranks], 1)
     ordered, order = flat.sort(dim=1, descending=True, stable=True)
-    places = torch.arange(flat.shape[1], device=DEVICE)
+    places = torch.arange(flat.shape[1], device=flat.device)
     bought = (places < count.view(-1, 1)) & (ordered > -torch.inf)
     chosen = torch.zeros_like(bought).scatter(1, order, bought)
     return chosen[:, : ranks[0][0].numel()].reshape(ranks[0].shape)
 
 
-@fused
+@compiled
 def _split(
     means: Tensor,
     true: Tensor,
@@ -158,19 +200,23 @@ def _split(
     )
     variance, detail = ROUNDING_VARIANCE + noise**2, DETAIL_VARIANCE / 4
 
+    across_signs = 1.0 - 2 * torch.arange(2, device=means.device)
+    down_signs = across_signs.view(2, 1, 1)
+    is_read = across_signs + down_signs > -2  # all quarters but the last
+
     total = mean_variance + detail + variance
     by_left = across * (sides[..., :1] - means) / total
     by_top = down * (layers[:, :, :, :1] - means - mean_variance * by_left) / total
-    halves = by_left * (mean_variance + detail * _ACROSS) + by_top * (
-        mean_variance + detail * _DOWN
+    halves = by_left * (mean_variance + detail * across_signs) + by_top * (
+        mean_variance + detail * down_signs
     )
 
-    surprise = (quarters - means) * _READ_QUARTERS
+    surprise = (quarters - means) * is_read
     shared = (
         surprise.sum((3, 5), keepdim=True) * (mean_variance - detail) / (total + 2 * mean_variance)
     )
     trust = DETAIL_VARIANCE / (DETAIL_VARIANCE + variance)
-    three = shared + trust * (surprise - shared) * _READ_QUARTERS
+    three = shared + trust * (surprise - shared) * is_read
 
     derived = means + torch.where(diagonal, three, halves)
     read = quarters.where(diagonal, sides.where(across, layers.where(down, means)))

@@ -1,4 +1,4 @@
-"""Teaching the policy what each read is worth: the error it removes × how much that matters.
+"""The policy's loss. A read's worth is the error that it removes × how much that error matters.
 
 The error is the detail of (scene − the reconstructor's picture so far), so what can be guessed is
 not read. How much it matters comes from a teacher: the strength of its last features at that
@@ -11,43 +11,42 @@ from torch import Tensor
 
 from foveate.camera.superpixels import BLOCKS, CELL
 from foveate.observer.superpixel.canvas import DIAGONAL
-from foveate_training.classroom import Classroom, asked, look
-from foveate_training.hardware import DEVICE, ON_GPU, fast
-from foveate_training.networks import PolicyNet, ReconstructorNet
+from foveate_training.devices import autocast
 from foveate_training.optimiser import Optimiser
+from foveate_training.superpixel.networks import PolicyNet, ReconstructorNet
+from foveate_training.superpixel.simulation import look, policy_inputs
+from foveate_training.teachers import TeacherDataset
 
-BATCH, SIDE = (96 if ON_GPU else 8), 192
+BATCH = {"cpu": 8, "cuda": 96}
+CROP = 192
 LEVEL_WEIGHTS = (1.0, 1.5, 0.5)
 STRENGTH_POWER, GRADIENT_POWER = 0.7, 0.6
-_SIGNS = torch.tensor([[1.0, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]], device=DEVICE) / 4
 
 
-class PolicyLesson:
-    """Regression on the moments of the policy's own episodes.
+class PolicyObjective:
+    """Regression on the canvases of the policy's own episodes.
 
     The loss is the Tweedie deviance of power 1.5, whose best answer is the mean worth, and which
     cares more for large worths than a loss on their logs would.
     """
 
     def __init__(
-        self, network: PolicyNet, room: Classroom, reconstructor: ReconstructorNet
+        self, network: PolicyNet, data: TeacherDataset, reconstructor: ReconstructorNet
     ) -> None:
-        self.network, self._room, self._reconstructor = network, room, reconstructor
+        self.network, self._data, self._reconstructor = network, data, reconstructor
         self.optimiser = Optimiser(network, decay=0.1)
 
     def loss(self) -> Tensor:
-        scenes = self._room.views(BATCH, SIDE)
-        canvas, depth = asked(look(scenes, self.network))
-        with fast():
+        scenes = self._data.crops(BATCH[self._data.device.type], CROP)
+        canvas, depth = policy_inputs(look(scenes, self.network))
+        with autocast(scenes.device):
             guesses = self.network(canvas, depth)
             with torch.no_grad():
                 pictures = self._reconstructor(F.interpolate(canvas, scale_factor=2.0), depth)
-        heeded = [teacher.attention(*share) for teacher, share in self._room.shares(scenes)]
-        weights = [
-            torch.cat(each) for each in zip(*(_sensitivities(*h) for h in heeded), strict=True)
-        ]
+        maps = [_sensitivities(*each.saliency(*part)) for each, part in self._data.split(scenes)]
+        weights = [torch.cat(level) for level in zip(*maps, strict=True)]
         errors = scenes.repeat(2, 1, 1, 1) - pictures
-        loss = torch.zeros((), device=DEVICE)
+        loss = scenes.new_zeros(())
         for level, (guess, block) in enumerate(zip(guesses, BLOCKS, strict=True)):
             true = (_detail_sizes(errors, block) / 4 + 0.12) * weights[level].repeat(2, 1, 1, 1)
             root = ((guess - PolicyNet.LEVEL_WORTH[level]) / 2).exp()
@@ -57,14 +56,11 @@ class PolicyLesson:
         return loss
 
 
-def _details(images: Tensor, block: int) -> Tensor:
-    """N×colours×3×rows×columns: each block's three details."""
-    quarters = F.pixel_unshuffle(F.avg_pool2d(images, block // 2)[:, :, None], 2)
-    return (quarters[:, :, None] * _SIGNS[:, :, None, None]).sum(3)
-
-
 def _detail_sizes(images: Tensor, block: int) -> Tensor:
-    return _details(images, block).square().mean(1).sqrt()
+    """N×3×rows×columns: each block's across, down and diagonal details, as RMS over colours."""
+    a, b, c, d = F.pixel_unshuffle(F.avg_pool2d(images, block // 2)[:, :, None], 2).unbind(2)
+    details = torch.stack((a - b + c - d, a + b - c - d, a - b - c + d), 2) / 4
+    return details.square().mean(1).sqrt()
 
 
 def _relative(maps: Tensor) -> Tensor:
@@ -72,7 +68,7 @@ def _relative(maps: Tensor) -> Tensor:
 
 
 def _sensitivities(strength: Tensor, gradient: Tensor) -> list[Tensor]:
-    """For each block size, how the teacher heeds each block: smooth, and near 1 on average."""
+    """For each block size, a smooth map of what matters to the teacher, with a mean near 1."""
     strength = _relative(strength - 0.8 * strength.amin((2, 3), keepdim=True))
     strength = F.interpolate(strength, gradient.shape[-1] // CELL, mode="bilinear")
     weights = []

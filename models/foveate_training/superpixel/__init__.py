@@ -1,0 +1,1 @@
+"""Training the `default` preset's networks: the saccade policy and the reconstructor."""
