@@ -87,21 +87,22 @@ def test_a_refusal_comes_before_any_work(make, line, precious):
 
 
 @pytest.mark.parametrize(
-    "flags",
+    "line",
     [
-        "--models mine --record mine/reconstructor.onnx",
-        "--models mine -o mine/curve.png",
-        "--policy mine/policy.onnx --record mine/policy.onnx",
-        "--policy own:edges --record own.py",
+        "reconstruct p --models mine --record mine/reconstructor.onnx",
+        "reconstruct p/a.png --models mine -o mine/curve.png",
+        "reconstruct p --policy mine/policy.onnx --record mine/policy.onnx",
+        "reconstruct p --policy own:edges --record own.py",
+        "evaluate p --classifier any.onnx --models mine -o mine/policy.onnx",
     ],
 )
-def test_models_and_policies_are_inputs(make, flags, monkeypatch):
+def test_models_and_policies_are_inputs(make, line, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     shutil.copytree(foveate_weights.FOLDER, "mine")
-    make("a.png", "mine/curve.png")
+    make("p/a.png", "mine/curve.png")
     Path("own.py").write_text("from foveate.observer.policies import edges")
     before = contents()
-    refused = foveate("reconstruct", "a.png", "--overwrite", *flags.split())
+    refused = foveate(*line.split(), "--overwrite")
     assert (refused.returncode, contents()) == (2, before)
     assert "would overwrite the input" in refused.stderr
 

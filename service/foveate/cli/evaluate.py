@@ -10,10 +10,11 @@ from foveate import files
 from foveate.arrays import Colour
 from foveate.cli import flags
 from foveate.cli.console import progress, skipping
-from foveate.cli.receipts import Outputs, protect
+from foveate.cli.receipts import Outputs, option_inputs, protect
 from foveate.errors import OptionError, needs
 from foveate.images.folders import find_images
 from foveate.integrations.ray_cluster import cluster_map
+from foveate.observer.observer import check_options
 from foveate.options import MAX_SIZE, Options, Part
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -77,7 +78,8 @@ def evaluate(
     from foveate import evaluation
 
     shares = _numbers(_split(budgets)) if budgets else None
-    named = (Path(str(name)) for name in (classifier, classes, *options.record().values()) if name)
+    check_options(options)
+    named = [Path(classifier), *filter(None, [classes]), *option_inputs(options)]
     read = [*find_images(folder), *folder.glob("*.[cC][sS][vV]"), *filter(Path.is_file, named)]
     protect(read, Outputs(named=list(filter(None, (output, plot))), overwrite=overwrite))
     if plot:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from inspect import Signature
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Context, Option
@@ -71,10 +70,6 @@ def allow_only(context: Context, names: Collection[str], mode: str) -> None:
 
 Runs = Annotated[int, simulated("Runs of each case.")]
 Seed = Annotated[int, Option(min=0, help=OPTIONS["seed"].help)]
-Noise = Annotated[float, Option()]
-Shake = Annotated[int, Option()]
-ModelFolder = Annotated[Path | None, Option(envvar="FOVEATE_MODELS")]
-Provider = Annotated[str, Option(envvar="FOVEATE_PROVIDER")]
 Classifier = Annotated[str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")]
 Half = Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")]
 Limit = Annotated[int | None, Option(min=1, help="The number of images, spread over the folder.")]
