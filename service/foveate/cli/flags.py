@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from inspect import Signature
 from typing import Annotated, Any
 
@@ -24,14 +24,14 @@ def _flag(name: str, text: str | None) -> Any:
 
 def option_flags(
     parts: Part = Part.LOOP, without: Collection[str] = (), **own: tuple[Any, str]
-) -> Any:
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Gives a command a flag for each option of these parts, in place of its `options`.
 
     `own` adds further options, each with this command's default and help: budget=(0.1, "...").
     """
     defaults = {name: default for name, (default, _) in own.items()}
     texts = {name: text for name, (_, text) in own.items()}
-    add_flags = takes_options(
+    add_flags: Any = takes_options(
         *own, parts=parts, without=without, annotate=lambda name: _flag(name, texts.get(name))
     )
 
