@@ -94,8 +94,10 @@ class Study:
         }
 
     def detected(self) -> dict:
+        """DETR is scored against its own boxes on the originals."""
         runs = {name: options_of(name) for name in CARRY_OVER[1:]}
-        done = self._measure(Detector(), list(runs.values()), DETR_IMAGES)
+        unlabelled = Study([Example(each.path) for each in self.examples], self.cache)
+        done = unlabelled._measure(Detector(), list(runs.values()), DETR_IMAGES)
         counts = {name: [trial.score for trial in done.trials(run)] for name, run in runs.items()}
         return {"judge": DETR, "counts": counts}
 
