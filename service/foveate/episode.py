@@ -65,7 +65,7 @@ def each_frame[O: ObserverProtocol](
     frames: FrameSource, kind: Callable[..., O], options: Options
 ) -> Iterator[tuple[Camera, O]]:
     """One camera and its observer, moved on to each frame in turn."""
-    scenes = frames_of(frames)
+    scenes = frames_of(frames, options.bit_depth)
     if (first := next(scenes, None)) is None:
         return
     camera, observer = pair(first, kind, options)

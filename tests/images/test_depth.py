@@ -19,7 +19,6 @@ from PIL import Image, ImageCms, ImageFile, PngImagePlugin, UnidentifiedImageErr
 import foveate
 from foveate.errors import FoveateError, ImageError, ImageWarning, OptionError, TooLargeError
 from foveate.images import read_scene
-from foveate.images.reader import open_image
 from tests.images.samples import BAD, FORMATS, GOOD, PHOTO, chunk, raw_png, saved
 
 GREY = np.arange(256, dtype=np.uint8).reshape(8, 32, 1)
@@ -58,16 +57,19 @@ def heic(samples, **options):
 
 
 def assert_reads(file, scene, error=0, **options):
-    """From the bytes, twice from one header, and from a PIL image, loaded or not."""
+    """From the bytes, and from a PIL image. Once loaded, that keeps its depth only if grey."""
     with tempfile.NamedTemporaryFile(buffering=0) as stored, ExitStack() as opened:
         stored.write(file)
-        header = opened.enter_context(open_image(file))
-        sources = [file, header, header]
+        sources = [file]
         with suppress(UnidentifiedImageError):
-            sources += [
-                opened.enter_context(Image.open(f)) for f in (io.BytesIO(file), stored.name)
-            ]
-            sources[-1].load()
+            sources.append(image := opened.enter_context(Image.open(stored.name)))
+            if (
+                image.format == "TIFF"
+                and image.mode in ("L", "I;16", "F", "I")
+                and file[:2] == b"II"
+            ):
+                sources.append(opened.enter_context(Image.open(io.BytesIO(file))))
+                sources[-1].load()
         for source in sources:
             picture = read_scene(source, **options)
             assert picture.shape[:2] == scene.shape[:2]
@@ -184,6 +186,31 @@ def test_the_user_states_a_depth_that_the_file_does_not(scene, store):
         read_scene(source, bit_depth=10)
 
 
+@pytest.mark.parametrize("dtype", ["i4", "u4"])
+def test_sixteen_bits_in_a_tiffs_32_span_their_own_range(dtype):
+    assert_reads(tiff(spread(GREY, dtype, 0, 65535)), GREY)
+
+
+@pytest.mark.parametrize("name", ["frames", "pages.tif"])
+def test_a_stated_depth_reaches_the_frames_of_a_clip(tmp_path, name):
+    frames = [spread(scene[..., 0], "u2", 0, 4095) for scene in (GREY, 255 - GREY)]
+    tifffile.imwrite(tmp_path / "pages.tif", np.stack(frames), photometric="minisblack")
+    (tmp_path / "frames").mkdir()
+    for n, frame in enumerate(frames):
+        (tmp_path / "frames" / f"{n}.png").write_bytes(png(frame))
+    results = foveate.reconstruct_video(tmp_path / name, 1, bit_depth=12)
+    np.testing.assert_array_equal([each.image[..., :1] for each in results], [GREY, 255 - GREY])
+    with pytest.warns(ImageWarning, match="bit_depth") as said:
+        list(foveate.reconstruct_video(tmp_path / name, 1))
+    assert len(said) == 1
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_the_transform_gives_back_the_depth_that_it_was_given(bits):
+    samples = spread(COLOURS, "u2", 0, (1 << bits) - 1)
+    np.testing.assert_array_equal(foveate.Foveate(1, bit_depth=bits)(samples), samples)
+
+
 def test_only_dim_deep_data_is_remarked_on():
     said = []
     for value in (0, 4096, 4095):
@@ -273,8 +300,7 @@ def test_grey_stays_grey_under_a_profile(kind):
 def test_no_metadata_makes_a_png_unreadable(extra, at):
     for file in (png(COLOURS), png(spread(COLOURS, "u2", 0, 65535))):
         file = file[:at] + extra + file[at:]
-        for source in [file] if at > 0 else [file, Image.open(io.BytesIO(file))]:
-            np.testing.assert_array_equal(read_scene(source), COLOURS)
+        np.testing.assert_array_equal(read_scene(file), COLOURS)
     assert PngImagePlugin.MAX_TEXT_CHUNK == 1 << 20
 
 
@@ -297,24 +323,31 @@ def test_the_settings_of_the_hosts_pillow_change_nothing(monkeypatch):
     files = [sample.file for sample in (GOOD | BAD).values()]
     before = [*map(outcome, files)]
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     monkeypatch.setattr(PngImagePlugin, "MAX_TEXT_CHUNK", 10)
     with ThreadPoolExecutor(4) as threads:
         assert [*threads.map(outcome, files)] == before
-    assert (ImageFile.LOAD_TRUNCATED_IMAGES, Image.MAX_IMAGE_PIXELS) == (True, 10)
+    assert ImageFile.LOAD_TRUNCATED_IMAGES is True
+
+
+def test_the_hosts_other_threads_stay_lenient_while_we_read(monkeypatch):
+    def meanwhile(_):
+        with ThreadPoolExecutor(1) as host:
+            cut = Image.open(io.BytesIO(BAD["JPEG cut late"].file))
+            corners.append(host.submit(cut.getpixel, (99, 79)).result())
+
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    corners = []
+    read_scene(png(np.uint16(GREY)), warn=meanwhile)
+    assert corners == [(128, 128, 128)]
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "GIF", "PPM", "JPEG2000"])
-@pytest.mark.parametrize("loaded", [False, True])
-def test_a_cut_open_image_is_refused_under_a_lenient_host(monkeypatch, tmp_path, kind, loaded):
+def test_a_cut_open_image_is_refused_under_a_lenient_host(monkeypatch, tmp_path, kind):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     file = saved(PHOTO, kind)
     (path := tmp_path / "cut").write_bytes(file[: len(file) * 2 // 3])
-    with Image.open(path) as image:
-        if loaded:
-            image.load()
-        with pytest.raises(ImageError, match="cut short"):
-            read_scene(image)
+    with Image.open(path) as image, pytest.raises(ImageError, match="cut short"):
+        read_scene(image)
 
 
 def test_a_cut_deep_file_is_refused():
@@ -340,6 +373,11 @@ def test_a_sound_file_that_cannot_be_read_is_not_called_damaged():
     ):
         with pytest.raises(ImageError, match="cannot be read"):
             read_scene(file)
+
+
+def test_a_dng_is_not_taken_for_its_preview():
+    with pytest.raises(ImageError, match="DNG"):
+        read_scene(tiff(GREY, {50706: 1}))
 
 
 def test_a_gif_may_have_a_long_comment():

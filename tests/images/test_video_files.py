@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from foveate import FoveateError
+from foveate.errors import ImageWarning
 from foveate.images.clips import open_clip
 from foveate.images.video.writer import write_clip
 
@@ -102,6 +103,43 @@ def test_joined_streams_play_one_after_the_other(tmp_path, suffix, restart):
 def test_joined_streams_may_number_their_video_differently(tmp_path):
     later = video(tmp_path / "b.ts", PAN, muxer={"mpegts_start_pid": "768"})
     assert len(times(joined(video(tmp_path / "a.ts", PAN), later))) == 40
+
+
+@pytest.mark.parametrize(
+    ("codec", "later_codec"),
+    [*itertools.permutations(["libx264", "libx265", "mpeg2video"], 2), ("mpeg2video",) * 2],
+)
+def test_joined_streams_may_differ_in_codec_and_size(tmp_path, codec, later_codec):
+    first = video(tmp_path / "a.ts", [flat(RED)] * 20, codec)
+    path = joined(first, video(tmp_path / "b.ts", [flat(RED[::-1], 128, 192)] * 20, later_codec))
+    np.testing.assert_allclose(pictures(path), [flat(RED)] * 20 + [flat(RED[::-1])] * 20, atol=5)
+    assert times(path) == pytest.approx(np.arange(40) / 30, abs=0.001)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_lost_packet_is_concealed_and_remarked_on(tmp_path, codec):
+    path = video(tmp_path / "a.ts", [np.roll(NOISE, n * 999) ^ n * 9 for n in range(20)], codec)
+    with av.open(path) as file:
+        at = [packet.pos for packet in file.demux()][8] + 2 * 188
+    whole = path.read_bytes()
+    path.write_bytes(whole[:at] + whole[at + 5 * 188 :])
+    with pytest.warns(ImageWarning, match="damaged frame"):
+        assert len(times(path)) == 20
+
+
+def test_a_transport_stream_cut_inside_its_sound_is_refused(tmp_path):
+    with av.open(path := tmp_path / "a.ts", "w") as file:
+        film = file.add_stream("libx264", 30, height=64, width=96)
+        sound = file.add_stream("mp2", 48000, layout="mono")
+        for picture in PAN:
+            file.mux(film.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 96000), "i2"), "s16", "mono")
+        silence.sample_rate, silence.pts = 48000, 0
+        file.mux(film.encode() + sound.encode(silence) + sound.encode())
+    assert len(times(path)) == 20
+    path.write_bytes(path.read_bytes()[: -2 * 188])
+    with pytest.raises(FoveateError, match="cut short"):
+        times(path)
 
 
 def test_a_raw_stream_may_change_its_rate(tmp_path):

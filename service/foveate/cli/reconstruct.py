@@ -1,6 +1,6 @@
 """`foveate reconstruct`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -132,9 +132,7 @@ class JobRunner:
         }
 
     def _still(self, job: Job) -> Totals:
-        scene = load_scene(
-            job.source, self.options, warn=lambda text: warn(f"{job.source}: {text}")
-        )
+        scene = load_scene(job.source, self.options, warn=_warner(job))
         result = run(*pair(scene, Observer, self.options))
         files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
         self._draw(job, scene, result)
@@ -142,7 +140,10 @@ class JobRunner:
 
     def _clip(self, job: Job) -> Totals:
         totals = Totals()
-        with open_clip(job.source) as clip, write_clip(job.target, clip) as append:
+        with (
+            open_clip(job.source, self.options.bit_depth, _warner(job)) as clip,
+            write_clip(job.target, clip) as append,
+        ):
             for result in reconstruct_video(clip.frames, options=self.options):
                 append(result.image)
                 totals += self._count(job, result)
@@ -162,3 +163,7 @@ class JobRunner:
 def _failure(source: Path, error: str) -> dict[str, Any]:
     """The report's line for an input that could not be done."""
     return {"input": str(source), "error": error}
+
+
+def _warner(job: Job) -> Callable[[str], None]:
+    return lambda text: warn(f"{job.source}: {text}")

@@ -1,12 +1,13 @@
 """Reading clips: a video file, an animated image or a folder of frames."""
 
 import io
+import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import chain
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -16,18 +17,20 @@ from foveate.errors import ImageError, needs
 from foveate.images import folders
 from foveate.images.reader import (
     MAX_PIXELS,
-    SIGNATURE,
     ImageSource,
     check_limits,
-    damage_named,
-    format_of,
     open_image,
+    python_warning,
     read_scene,
 )
-from foveate.images.video.frames import USUAL_RATE, Frame
+from foveate.images.stills.damage import refusing_damage
+from foveate.images.stills.formats import SIGNATURE, format_of
+from foveate.images.stills.raster import Warn
+from foveate.images.video.frames import USUAL_RATE, Clip, Frame
 
 type FrameSource = Iterable[ImageSource] | str | os.PathLike[str]
 """Images, or the path of a video, an animation or a folder of frames."""
+type _Read = Callable[[ImageSource], Picture]
 
 _MOTION_JPEG = (".mjpeg", ".mjpg")
 SUFFIXES = frozenset(
@@ -39,38 +42,17 @@ SUFFIXES = frozenset(
 _VIDEO_START = re.compile(rb"....ftyp|\x1aE\xdf\xa3", re.DOTALL)
 """MP4 and its kin, or Matroska and WebM."""
 _NO_DELAY = {"GIF": 10, "PNG": 0, "WEBP": 0}
-"""Players show a frame for a tenth of a second if it asks for at most so many milliseconds."""
+"""Players show a frame for a tenth of a second if its milliseconds are at most these."""
 _ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
 
 
-class Clip:
-    """Frames that are decoded as they are asked for, each fitted to the shape of the first.
-
-    `rate` is how many pass in a second on average, and `aspect` is a pixel's width ÷ its height.
-    The `latest` frame appears at `seconds`, and stays for `duration`.
-    """
-
-    latest: Picture
-
-    def __init__(self, frames: Iterator[Frame], rate: Fraction | None = None) -> None:
-        first = next(frames)
-        self.rate, self.aspect = rate or 1 / first.duration, first.aspect
-        self.seconds, self.duration = 0.0, float(first.duration)
-        self.frames = self._pictures(chain([first], frames), *first.picture.shape[:2])
-
-    def _pictures(self, frames: Iterator[Frame], height: int, width: int) -> Iterator[Picture]:
-        for frame in frames:
-            self.latest = frame.fitted(height, width, self.aspect)
-            self.seconds, self.duration = float(frame.start), float(frame.duration)
-            yield self.latest
-
-
-def frames_of(frames: FrameSource) -> Iterator[ImageSource]:
+def frames_of(frames: FrameSource, bit_depth: int | None = None) -> Iterator[ImageSource]:
+    """The frames one by one. `bit_depth` is that of `read_scene`, for the frames that it reads."""
     if isinstance(frames, str | os.PathLike):
-        with open_clip(frames) as clip:
+        with open_clip(frames, bit_depth) as clip:
             yield from clip.frames
     elif isinstance(frames, Image.Image):
-        yield from Clip(_animation_frames(frames)).frames
+        yield from Clip(_animation_frames(frames, _reader(bit_depth, python_warning))).frames
     elif isinstance(frames, _ONE_FILE) or getattr(frames, "shape", ())[2:] == (3,):
         raise ImageError(
             "expected a video's path or its frames, but got one image or a file's bytes"
@@ -82,18 +64,30 @@ def frames_of(frames: FrameSource) -> Iterator[ImageSource]:
 
 
 @contextmanager
-def open_clip(path: str | os.PathLike[str]) -> Iterator[Clip]:
+def open_clip(
+    path: str | os.PathLike[str], bit_depth: int | None = None, warn: Warn = python_warning
+) -> Iterator[Clip]:
+    """`warn` is told once of dim deep samples, and of damage that a video's decoder concealed."""
     path = Path(path)
     if path.is_dir():
-        yield Clip(_folder_frames(path))
+        yield Clip(_folder_frames(path, _reader(bit_depth, warn)))
     elif _is_image(path):
         with open_image(path, every_frame=True) as image:
-            yield Clip(_animation_frames(image))
+            yield Clip(_animation_frames(image, _reader(bit_depth, warn)))
     else:
         with needs("video", "Reading video"):
             from foveate.images.video.reader import open_video
-        with open_video(path) as (frames, rate):
-            yield Clip(frames, rate)
+        with open_video(path, _once(warn)) as clip:
+            yield clip
+
+
+def _reader(bit_depth: int | None, warn: Warn) -> _Read:
+    return partial(read_scene, bit_depth=bit_depth, warn=_once(warn))
+
+
+def _once(warn: Warn) -> Warn:
+    calls = itertools.count()
+    return lambda message: None if next(calls) else warn(message)
 
 
 def _is_image(path: Path) -> bool:
@@ -106,7 +100,7 @@ def _is_image(path: Path) -> bool:
     return named_so or not start or format_of(start) is not None
 
 
-def _folder_frames(folder: Path) -> Iterator[Frame]:
+def _folder_frames(folder: Path, read: _Read) -> Iterator[Frame]:
     """The images that lie least deep. Deeper ones are masks, results and the like."""
     found = folders.find_images(folder)
     depth = min(len(path.parts) for path in found)
@@ -115,7 +109,7 @@ def _folder_frames(folder: Path) -> Iterator[Frame]:
         raise ImageError(f"{folder} holds several folders of frames; name one of them")
     for n, path in enumerate(sorted(paths, key=_natural_order)):
         try:
-            picture = read_scene(path)
+            picture = read(path)
         except ImageError as error:
             raise type(error)(f"{path}: {error}") from error
         yield Frame(picture, n / USUAL_RATE, 1 / USUAL_RATE)
@@ -127,21 +121,22 @@ def _natural_order(path: Path) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in parts]
 
 
-def _animation_frames(image: Image.Image) -> Iterator[Frame]:
-    start = Fraction()
-    with damage_named(image.format):
+def _animation_frames(image: Image.Image, read: _Read) -> Iterator[Frame]:
+    with refusing_damage(image.format):
         # A phone's JPEG may hold a depth or gain map, which is no second frame.
         count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-        # An animated PNG may start with a still for programs that cannot play it.
-        first = 1 if count > 1 and getattr(image, "default_image", False) else 0
-        for n in range(first, count):
+    # An animated PNG may start with a still for programs that cannot play it.
+    first = 1 if count > 1 and getattr(image, "default_image", False) else 0
+    start = Fraction()
+    for n in range(first, count):
+        with refusing_damage(image.format):
             image.seek(n)
-            check_limits(image.height, image.width, MAX_PIXELS)
-            picture = read_scene(image)  # some formats give the times only once it is decoded
-            if image.format == "AVIF":  # its durations are rounded, and their sum would drift
-                start = Fraction(image.info["timestamp"], 1000)
-            yield Frame(picture, start, duration := _duration(image))
-            start += duration
+        check_limits(image.height, image.width, MAX_PIXELS)
+        picture = read(image)  # some formats give the times only once it is decoded
+        if image.format == "AVIF":  # its durations are rounded, and their sum would drift
+            start = Fraction(image.info["timestamp"], 1000)
+        yield Frame(picture, start, duration := _duration(image))
+        start += duration
 
 
 def _duration(image: Image.Image) -> Fraction:

@@ -74,6 +74,6 @@ def _mention(note: str) -> None:
 
 
 def spread[T](items: Sequence[T], limit: int | None) -> list[T]:
-    """At most so many items, taken evenly, since a folder's order often follows its classes."""
+    """At most `limit` items, taken evenly, since a folder's order often follows its classes."""
     count = min(limit or len(items), len(items))
     return [items[n * len(items) // count] for n in range(count)]

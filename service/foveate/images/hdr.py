@@ -30,7 +30,7 @@ _BRIGHTEST = 16
 _STEPS = 1 << 14
 """Entries for each reference white in the table from light to sRGB."""
 _BAND = 1 << 15
-"""So many pixels at a time stay in the processor's cache."""
+"""The pixels that are converted at a time, few enough to stay in the processor's cache."""
 
 
 def is_hdr(transfer: int) -> bool:

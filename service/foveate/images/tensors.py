@@ -86,8 +86,11 @@ def _to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     )
 
 
-def to_array(picture: Picture, like: Any) -> Any:
-    """The picture with the channels, layout and dtype of `like`, and for a tensor its device."""
+def to_array(picture: Picture, like: Any, bit_depth: int | None = None) -> Any:
+    """The picture with the channels, layout and dtype of `like`, and for a tensor its device.
+
+    With `bit_depth`, uint16 samples use that many bits, as those of `like` do.
+    """
     shape, tensor = tuple(like.shape), is_tensor(like)
     planar = channels_first(shape, tensor)
     mode = {1: "L", 3: "RGB", 4: "RGBA"}[1 if len(shape) == 2 else shape[0 if planar else 2]]
@@ -95,9 +98,9 @@ def to_array(picture: Picture, like: Any) -> Any:
     if len(shape) == 3:
         array = np.moveaxis(np.atleast_3d(array), -1, 0) if planar else np.atleast_3d(array)
     if not tensor:
-        return _from_bytes(array, like.dtype)
+        return _from_bytes(array, like.dtype, bit_depth)
     dtype = np.float32 if like.is_floating_point() else like.new_empty(0).cpu().numpy().dtype
-    return like.new_tensor(_from_bytes(array, np.dtype(dtype))).as_subclass(type(like))
+    return like.new_tensor(_from_bytes(array, np.dtype(dtype), bit_depth)).as_subclass(type(like))
 
 
 def stack(images: Sequence[Any], like: Any) -> Any:
@@ -110,11 +113,13 @@ def stack(images: Sequence[Any], like: Any) -> Any:
     return batch.as_subclass(type(like))
 
 
-def _from_bytes(array: NDArray[np.uint8], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The inverse of `_to_bytes`, and for uint16 of its full range."""
+def _from_bytes(array: NDArray[np.uint8], dtype: np.dtype[Any], bits: int | None) -> NDArray[Any]:
     match dtype.kind:
         case "b":
             return np.asarray(array > 127, order="C")
         case "f":
             return np.asarray(array.astype(dtype, "C") / 255, dtype)
-    return np.asarray(array.astype(dtype, "C") * (np.iinfo(dtype).max // 255), dtype)
+        case "u" if dtype.itemsize == 2:
+            white = (1 << min(bits or 16, 16)) - 1
+            return np.asarray(np.rint(array * (white / 255)), dtype, order="C")
+    return array.astype(dtype, "C")

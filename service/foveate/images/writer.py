@@ -20,6 +20,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 _MAX_SIDES = {"jpeg": 65500, "webp": 16383}
 SUFFIXES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp", ".npy": "npy"}
+_SIGNATURE, _TRUECOLOUR, _AVERAGE = b"\x89PNG\r\n\x1a\n", 2, 3
+_BAND = 1 << 18
+"""The bytes that are filtered at a time, few enough to stay in the processor's cache."""
 
 
 def encode(picture: Picture, kind: str = "png") -> bytes:
@@ -28,7 +31,7 @@ def encode(picture: Picture, kind: str = "png") -> bytes:
         raise OptionError(f"{kind} holds at most {_MAX_SIDES[kind]} pixels a side; use png")
     file = io.BytesIO()
     if kind == "png":
-        file.writelines(png_parts(picture))
+        file.writelines(_png_parts(picture))
     elif kind == "npy":
         array = np.ascontiguousarray(picture)
         npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
@@ -40,13 +43,11 @@ def encode(picture: Picture, kind: str = "png") -> bytes:
     return file.getvalue()
 
 
-_SIGNATURE, _TRUECOLOUR, _AVERAGE = b"\x89PNG\r\n\x1a\n", 2, 3
-_BAND = 1 << 18
-"""So many bytes are filtered at a time, which keeps them in the processor's cache."""
+def _png_parts(picture: Picture) -> Iterator[bytes]:
+    """A PNG in one pass. Pillow tries five filters on every row, which is slow.
 
-
-def png_parts(picture: Picture) -> Iterator[bytes]:
-    """The file, piece by piece."""
+    Here every row has the Average filter, byte − ⌊(left + above) ÷ 2⌋, and ISA-L deflates them.
+    """
     height, width, _ = picture.shape
     yield _SIGNATURE
     yield _chunk(b"IHDR", struct.pack(">IIBBxxx", width, height, 8, _TRUECOLOUR))

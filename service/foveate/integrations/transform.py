@@ -82,7 +82,7 @@ class Foveate:
                 )
             case _ if len(images.shape) > 3:
                 return stack([self(image) for image in images], images) if len(images) else images
-        return to_array(self._rebuild(images), images)
+        return to_array(self._rebuild(images), images, self.options.bit_depth)
 
     def insert_into(self, transform: Callable[..., Any]) -> Callable[..., Any]:
         """A copy of a torchvision or timm transform, with this step before its normalisation."""

@@ -38,9 +38,12 @@ class Raster:
     premultiplied: bool = False
 
     @classmethod
-    def of(cls, samples: NDArray[Any], declared: Range | None = None) -> Raster:
-        """From grey or RGB samples, with or without alpha."""
+    def of(cls, samples: NDArray[Any], declared: Range | None = None, key: Any = None) -> Raster:
+        """From grey or RGB samples, with or without alpha. `key` is a transparent colour."""
         samples = np.atleast_3d(samples)
+        if key is not None:
+            opaque = samples.dtype.type(full_range(samples.dtype)[1])
+            samples = np.dstack((samples, (samples != key).any(2) * opaque))
         return cls(samples, "L" if samples.shape[2] < 3 else "RGB", declared)
 
     @property
@@ -95,13 +98,16 @@ def _undeclared_range(colours: NDArray[Any], bit_depth: int | None, warn: Warn) 
         black, white = full_range(np.dtype(np.int64 if signed else np.uint64), bits)
         if not black <= low <= high <= white:
             raise ImageError(f"{_OPTION} is {bit_depth}, but the image holds {found}")
-    elif is_float:
+        return black, white
+    if is_float:
         raise ImageError(
             f"a float image must lie in 0..1 or declare its range, but this one holds {found}. "
             f"If they are counts, give {_OPTION}. If it is already normalised, put foveate after "
             "the resize and crop and before the normalisation"
         )
-    elif 0 < min(high - black, max(-low, high) or white) < (white - black) / 16:
+    if colours.itemsize > 2 and 0 <= low <= high < 1 << 16:  # Pillow saves 16 bits in 32
+        black, white = full_range(np.dtype(np.uint16))
+    if 0 < min(high - black, max(-low, high) or white) < (white - black) / 16:
         # Signed counts from a camera lie near zero, which is the middle of their range.
         warn(
             f"the image has {8 * colours.itemsize} bits but only {found}, so it shows almost "

@@ -1,7 +1,9 @@
-"""One frame of a clip, as every source of frames gives it."""
+"""A clip and its frames, whatever their source. This module needs no PyAV."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -30,6 +32,28 @@ class Frame:
         scale = min(width / shown_width, Fraction(height, image.height))
         size = max(round(shown_width * scale), 1), max(round(image.height * scale), 1)
         return np.array(ImageOps.pad(image.resize(size), (width, height)))
+
+
+class Clip:
+    """Frames that are decoded as they are asked for, each fitted to the shape of the first.
+
+    `rate` is how many pass in a second on average, and `aspect` is a pixel's width ÷ its height.
+    The `latest` frame appears at `seconds`, and stays for `duration`.
+    """
+
+    latest: Picture
+
+    def __init__(self, frames: Iterator[Frame], rate: Fraction | None = None) -> None:
+        first = next(frames)
+        self.rate, self.aspect = rate or 1 / first.duration, first.aspect
+        self.seconds, self.duration = 0.0, float(first.duration)
+        self.frames = self._pictures(chain([first], frames), *first.picture.shape[:2])
+
+    def _pictures(self, frames: Iterator[Frame], height: int, width: int) -> Iterator[Picture]:
+        for frame in frames:
+            self.latest = frame.fitted(height, width, self.aspect)
+            self.seconds, self.duration = float(frame.start), float(frame.duration)
+            yield self.latest
 
 
 def is_high_definition(height: int, width: int) -> bool:

@@ -9,8 +9,7 @@ from pathlib import Path
 from foveate import files
 from foveate.arrays import Picture
 from foveate.errors import OptionError, needs
-from foveate.images.clips import Clip
-from foveate.images.video.frames import is_high_definition
+from foveate.images.video.frames import Clip, is_high_definition
 
 WRITTEN_SUFFIXES = (".mp4", ".mov", ".mkv")
 _SLOWEST = Fraction(1, 1000)
@@ -31,9 +30,8 @@ def write_clip(path: Path, timing: Clip | Fraction) -> Iterator[Callable[[Pictur
     with needs("video", "Writing video"):
         import av
 
-    rate = max(timing.rate if isinstance(timing, Clip) else timing, _SLOWEST).limit_denominator(
-        1001
-    )
+    rate = timing.rate if isinstance(timing, Clip) else timing
+    rate = max(rate, _SLOWEST).limit_denominator(1001)
     tick = 1 / (rate * math.ceil(1000 / rate))  # a millisecond or less, and whole ones to a frame
     written, last_tick, durations = 0, -1, dict[int | None, int]()
     reformatter = av.video.reformatter.VideoReformatter()

@@ -4,12 +4,13 @@ import math
 from dataclasses import replace
 from typing import IO, Any
 
+import numpy as np
 from PIL import TiffImagePlugin as tag
 
 from foveate.errors import ImageError, TooLargeError
-from foveate.images import pillow
 from foveate.images.stills.raster import Range, Raster, full_range
 
+DNG_VERSION = 50706
 MAX_CHANNELS = 8
 MAX_PADDING = 64 << 20
 """The bytes that tiles may hold, beyond four times the image's own."""
@@ -20,40 +21,58 @@ _BOUNDED_COMPRESSIONS = 1, 5, 8, 32773, 32946, 34925, 50000
 _MIN, _MAX, _SIGNED_MIN, _SIGNED_MAX = 280, 281, 340, 341
 _UNSPECIFIED, _PREMULTIPLIED = 0, 1
 _NO_BOUND = 1e30
+_NARROW_WHITES = 3, 7, 15, 31, 63, 127
 
 
-class TiffHeader(pillow.module("TiffImagePlugin").TiffImageFile):  # type: ignore[misc]
-    """Opens every page. `is_deep` says that the page's samples must come from `read_page`."""
-
-    tile: list[Any]
+class TiffHeader(tag.TiffImageFile):
+    """Also opens the pages that Pillow has no mode for. Those get no `tile` to load."""
 
     def _setup(self) -> None:
-        tags = self.tag_v2
-        # Many 8-bit files give their brightest pixel as the maximum. Only a depth counts there.
-        narrowed = min(_values(tags, _MAX, 255) + _values(tags, _SIGNED_MAX, 255)) in (
-            3,
-            7,
-            15,
-            31,
-            63,
-            127,
-        )
-        bits = max(_values(tags, tag.BITSPERSAMPLE, 1))
-        self.is_deep = tags.get(tag.PHOTOMETRIC_INTERPRETATION, 1) in _MODES and (
-            bits > 8
-            or (bits == 8 and narrowed)
-            or max(_values(tags, tag.SAMPLEFORMAT, 1)) in (2, 3)
-        )
         try:
             super()._setup()
         except SyntaxError:
-            self.is_deep, self._mode, self.tile = True, "RGB", []
-            self.info["icc_profile"] = tags.get(tag.ICCPROFILE)
+            self._mode, self.tile = "RGB", []
+            self.info["icc_profile"] = self.tag_v2.get(tag.ICCPROFILE)
 
 
-def read_page(header: TiffHeader, file: IO[bytes]) -> Raster:
+def first_tags(file: IO[bytes]) -> tag.ImageFileDirectory_v2:
+    start = file.read(16)
+    tags = tag.ImageFileDirectory_v2(start if 43 in start[2:4] else start[:8])  # 43 is BigTIFF
+    file.seek(tags.next or 0)
+    tags.load(file)
+    return tags
+
+
+def is_deep(header: Any) -> bool:
+    """Whether the page's samples are anything but unsigned ones that span 8 bits or fewer."""
+    tags = header.tag_v2
+    bits = max(_values(tags, tag.BITSPERSAMPLE, 1))
+    # Many 8-bit files give their brightest pixel as the maximum. Only a depth counts there.
+    white = min(_values(tags, _MAX, 255) + _values(tags, _SIGNED_MAX, 255))
+    return tags.get(tag.PHOTOMETRIC_INTERPRETATION, 1) in _MODES and (
+        bits > 8
+        or (bits == 8 and white in _NARROW_WHITES)
+        or max(_values(tags, tag.SAMPLEFORMAT, 1)) in (2, 3)
+    )
+
+
+def from_loaded(image: Any) -> Raster:
+    """A deep grey page that Pillow has loaded, with no heed to its sign, range or WhiteIsZero."""
+    tags, samples = image.tag_v2, np.atleast_3d(image)
+    bits, signed = _values(tags, tag.BITSPERSAMPLE, 1)[0], 2 in _values(tags, tag.SAMPLEFORMAT, 1)
+    if image.mode != "F":
+        samples = samples.astype(f"{'i' if signed else 'u'}{math.ceil(bits / 8)}")
+    inverted = tags.get(tag.PHOTOMETRIC_INTERPRETATION) == 0 and image.mode != "L"
+    raster = Raster(samples, "L", white_is_zero=inverted)
+    return replace(raster, declared=_declared(tags, raster, bits))
+
+
+def decode(header: Any) -> Raster | None:
+    if header.tile and not is_deep(header):
+        return None
     import tifffile
 
+    file = header.fp
     file.seek(0)
     with tifffile.TiffFile(file, is_lsm=False, is_ndpi=False, is_scanimage=False) as tiff:
         tiff.filehandle.seek(header.tag_v2.offset)

@@ -1,16 +1,17 @@
-"""From any Pillow mode, colour profile and transparency to 8-bit sRGB on white."""
+"""From any Pillow mode, orientation, colour profile and transparency to upright sRGB on white."""
 
 import io
 import re
+import struct
+from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from foveate.arrays import Picture
 from foveate.images import hdr
-from foveate.images.stills.raster import Raster
 from foveate.images.tensors import on_white
 
 if TYPE_CHECKING:
@@ -18,13 +19,23 @@ if TYPE_CHECKING:
 
 _CICP_TAG = re.compile(rb"cicp\0\0\0\0(.)([\x10\x12])\0[\0\1]", re.DOTALL)
 """In an ICC profile: the primaries, and then PQ or HLG."""
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
-def scale_colour_key(png: Image.Image, raw_mode: Any) -> None:
-    """Pillow brings a PNG's 16-bit colours to 8 bits, but not its transparent colour."""
-    key = png.info.get("transparency")
-    if key is not None and raw_mode == "RGB;16B":
-        png.info["transparency"] = tuple(channel >> 8 for channel in key)
+def upright(picture: Image.Image, header: Image.Image) -> Image.Image:
+    """Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one."""
+    with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
+        if (turn := _TURNS.get(header.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            return picture.transpose(turn)
+    return picture
 
 
 def coding_of(image: Image.Image) -> tuple[int, int] | None:
@@ -37,20 +48,6 @@ def coding_of(image: Image.Image) -> tuple[int, int] | None:
         tag = _CICP_TAG.search(profile) if isinstance(profile, bytes) else None
         return (ord(tag[2]), ord(tag[1])) if tag and image.mode != "CMYK" else None
     return (transfer, primaries) if hdr.differs_from_srgb(transfer, primaries) else None
-
-
-def raster_of(image: Image.Image) -> Raster:
-    """The pixels that Pillow holds. In a file's mode I it keeps 16 bits, except for a TIFF."""
-    if not image.mode.startswith(("I", "F")):
-        return Raster.of(
-            np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-        )
-    samples = np.asarray(image)
-    if image.mode == "I" and image.format != "TIFF":
-        samples = samples.clip(0, 65535).astype(np.uint16)
-    if (key := image.info.get("transparency")) is not None:
-        samples = np.dstack((samples, (samples != key) * np.uint16(65535)))
-    return Raster.of(samples)
 
 
 def to_srgb(image: Image.Image, profile: bytes | None) -> Picture:

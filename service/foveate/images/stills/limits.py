@@ -7,14 +7,18 @@ import io
 import math
 import re
 import struct
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
+
+from PIL import TiffImagePlugin as tiff
 
 from foveate.errors import TooLargeError
-from foveate.images import pillow
 
 MAX_HEADER_READS = 20_000
 MAX_GIF_READS = 100_000
-"""A GIF may take so many more, since it cuts its metadata into pieces of 255 bytes or less."""
+"""Further reads for a GIF, which cuts its metadata into pieces of 255 bytes or less."""
+MAX_SCANS = 100
+"""Each is a pass over the whole of a JPEG. Encoders write about ten."""
 MAX_STRIPS = 1 << 18
 MAX_TILE = 4096
 MAX_JPEG2000_TILES = 4096
@@ -46,14 +50,8 @@ class RationedFile(io.BufferedReader):
         return super().read(size and min(size, self._length))
 
 
-def check_tiff(file: IO[bytes]) -> None:
-    """Refuse what Pillow would allocate for a TIFF's strips and tiles, before it opens the file."""
-    tiff = pillow.module("TiffImagePlugin")
-    file.seek(0)
-    header = file.read(16)
-    tags = tiff.ImageFileDirectory_v2(header if 43 in header[2:4] else header[:8])  # 43 is BigTIFF
-    file.seek(tags.next or 0)
-    tags.load(file)
+def check_tiff(tags: Mapping[int, Any]) -> None:
+    """Pillow allocates for each strip and tile as soon as it opens the file."""
     if any(len(tags.get(tag, ())) > MAX_STRIPS for tag in (tiff.STRIPOFFSETS, tiff.TILEOFFSETS)):
         raise TooLargeError(f"the image is too large: it has over {MAX_STRIPS:,} strips or tiles")
     for tile, side in ((tiff.TILEWIDTH, tiff.IMAGEWIDTH), (tiff.TILELENGTH, tiff.IMAGELENGTH)):
@@ -67,10 +65,8 @@ def check_jpeg2000(data: bytes, height: int, width: int) -> None:
         right, bottom, left, top, across, down, _, _, channels = struct.unpack(">8IH", stream[1])
         if (bottom - top, right - left) != (height, width):
             raise SyntaxError("its header and its data differ in size")
-        if (
-            channels > 4
-            or math.ceil(right / across) * math.ceil(bottom / down) > MAX_JPEG2000_TILES
-        ):
+        tiles = math.ceil(right / across) * math.ceil(bottom / down)
+        if channels > 4 or tiles > MAX_JPEG2000_TILES:
             raise TooLargeError("the image is too large: it has too many tiles or channels")
     for count, style in enumerate(_CODING_STYLE.finditer(data)):
         fields = style[3][: style[1][0] - 7 if style[1] else style[2][0] - 4]
