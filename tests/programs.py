@@ -45,13 +45,13 @@ class Server:
 
 
 @contextmanager
-def running_server(*flags, command=FOVEATE, **variables):
+def running_server(*flags, command=FOVEATE, cwd=None, **variables):
     """`foveate serve` on a free loopback port, once it answers."""
     port = free_port()
     arguments = [*command, "serve", "--port", str(port), *map(str, flags)]
     with (
         httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
-        subprocess.Popen(arguments, env={**os.environ, **variables}) as process,
+        subprocess.Popen(arguments, cwd=cwd, env={**os.environ, **variables}) as process,
     ):
         try:
             _await_health(http, process)

@@ -2,7 +2,7 @@
 
 import { ServiceError, UnreachableError, timedOut } from "./errors.js";
 import { Session } from "./session.js";
-import { mediaType, parse } from "./wire.js";
+import { mediaType, parse, snakeCase } from "./wire.js";
 
 /** @import { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js" */
 
@@ -27,11 +27,12 @@ export class Client {
   /**
    * Read a share of an image's pixels, and get the picture rebuilt from them.
    * @param {ImageFile} image @param {Options} [options]
-   * @returns {Promise<{ image: Blob, pixelsRead: number }>}
+   * @returns {Promise<{ image: Blob, pixelsRead: number, warning: string | null }>}
    */
   async reconstruct(image, { format = "png", ...query } = {}) {
     const { body, headers } = await this.#fetch("v1/reconstruct", query, mediaType(format), image);
-    return { image: body, pixelsRead: Number(headers.get("Foveate-Pixels-Read")) };
+    const pixelsRead = Number(headers.get("Foveate-Pixels-Read"));
+    return { image: body, pixelsRead, warning: headers.get("Foveate-Warning") };
   }
 
   /**
@@ -59,7 +60,7 @@ export class Client {
   /** @param {string} path @param {object} query @param {string} accept @param {ImageFile} [file] */
   #fetch(path, query, accept, file) {
     const url = new URL(path, this.#url);
-    for (const [name, value] of Object.entries(query)) {
+    for (const [name, value] of Object.entries(snakeCase(query))) {
       if (value != null) url.searchParams.set(name, value);
     }
     const sent = new Headers({ Accept: accept });

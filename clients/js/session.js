@@ -19,6 +19,8 @@ export class Session {
   allowance = 0;
   /** @type {Usage | undefined} The session's ledger, once it has closed. */
   summary;
+  /** @type {string | null} Why this frame's image was probably misread, if it was. */
+  warning = null;
 
   #socket;
   #timeout;
@@ -142,15 +144,15 @@ export class Session {
   async close() {
     this.#send({ type: "close" });
     this.#end(new UnreachableError("the session is closed"));
-    await this.#patiently(this.#closed).catch(() => {});
+    await this.#withTimeout(this.#closed).catch(() => {});
     return this.summary;
   }
 
   /** @param {object} request @param {ImageFile} [image] */
   async #begin(request, image) {
     this.#send(request, image && new Uint8Array(await new Blob([image]).arrayBuffer()));
-    const { height, width, frame, allowance } = await this.#receive();
-    Object.assign(this, { height, width, frame, allowance });
+    const { height, width, frame, allowance, warning } = await this.#receive();
+    Object.assign(this, { height, width, frame, allowance, warning });
   }
 
   /** @param {string} [pictures] */
@@ -185,7 +187,7 @@ export class Session {
   async #receive() {
     while (!this.#inbox.length) {
       if (this.#ended) throw this.#ended;
-      await this.#patiently(new Promise((wake) => (this.#wake = () => wake(null))));
+      await this.#withTimeout(new Promise((wake) => (this.#wake = () => wake(null))));
     }
     const reply = this.#inbox.shift();
     if (reply.type === "done" || reply.type === "error") this.#unfinished = false;
@@ -194,7 +196,7 @@ export class Session {
   }
 
   /** @param {Promise<unknown>} event */
-  #patiently(event) {
+  #withTimeout(event) {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         this.#end(timedOut(this.#timeout));

@@ -6,8 +6,9 @@ const NEWLINE = 10;
 
 /** @param {object} request @param {Bytes} [payload] */
 export function encode(request, payload) {
-  if (!payload) return JSON.stringify(request);
-  const header = new TextEncoder().encode(`${JSON.stringify(request)}\n`);
+  const json = JSON.stringify(snakeCase(request));
+  if (!payload) return json;
+  const header = new TextEncoder().encode(`${json}\n`);
   const frame = new Uint8Array(header.length + payload.length);
   frame.set(header);
   frame.set(payload, header.length);
@@ -30,6 +31,13 @@ export function parse(json) {
   return JSON.parse(json, (_, value) =>
     value?.constructor === Object ? Object.fromEntries(Object.entries(value).map(camel)) : value,
   );
+}
+
+/** The same fields under the server's names. @param {object} fields */
+export function snakeCase(fields) {
+  /** @param {[string, any]} field */
+  const snake = ([name, value]) => [name.replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`), value];
+  return Object.fromEntries(Object.entries(fields).map(snake));
 }
 
 /** @param {Format} format */

@@ -205,7 +205,7 @@ def allowance(budget: float, height: int, width: int) -> int:
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
-        raise OptionError(f"unknown {name} {value!r}; expected one of {', '.join(choices)}")
+        raise OptionError(f"unknown {name} {value!r:.60}; expected one of {', '.join(choices)}")
 
 
 def check_range(name: str, value: float, low: float, high: float, unit: str = "") -> None:

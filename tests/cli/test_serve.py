@@ -13,7 +13,8 @@ from tests.programs import foveate
         ([], {"FOVEATE_MAX_BODY": "plenty"}, "max_body"),
         (["--api-key", ""], {}, "api_key: it is empty"),
         ([], {"FOVEATE_APIKEY": "sesame"}, "the nearest is FOVEATE_API_KEY"),
-        (["--models", "nowhere"], {}, "cannot open the model"),
+        (["--plugins", "nowhere"], {}, "cannot import the plugin 'nowhere'"),
+        (["--models", "nowhere"], {}, "holds no models"),
         ([], {"FOVEATE_PROVIDER": "Abacus"}, "no execution provider 'Abacus'"),
     ],
 )

@@ -37,6 +37,19 @@ test("REST equals the library", async () => {
   assert.equal(pixelsRead, given.pixelsRead);
 });
 
+test("an option in camel case reaches the server, and its warning comes back", async () => {
+  const deep = file("deep.png");
+  const stream = async (image, options) => {
+    const session = await client.session(image, options);
+    await session.close();
+    return session;
+  };
+  for (const call of [client.reconstruct.bind(client), stream]) {
+    assert.match((await call(deep)).warning, /bit_depth/);
+    assert.equal((await call(deep, { bitDepth: 12 })).warning, null);
+  }
+});
+
 for (const [holder, source] of Object.entries({ server: png, client: camera })) {
   test(`a run equals the library when the ${holder} holds the camera`, async () => {
     const session = await client.session(source, options);

@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
+from PIL import Image
+
 import foveate
 from foveate.images.writer import encode
 from foveate.targeting.video import track_video
@@ -18,6 +20,7 @@ def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
     scene = photo[:101, :150]  # no multiple of the cell
     (tmp_path / "scene.png").write_bytes(encode(scene))
     (tmp_path / "scene.rgb").write_bytes(scene.tobytes())
+    Image.fromarray(scene[..., 0].astype("uint16") * 16).save(tmp_path / "deep.png")
     result = foveate.reconstruct(scene, budget=0.2)
     (tmp_path / "result.npy").write_bytes(encode(result.image, "npy"))
     frames = [frame[70:171, :150] for frame in crossing(10)]

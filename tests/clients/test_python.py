@@ -1,4 +1,6 @@
+import asyncio
 import inspect
+import io
 import threading
 
 import numpy as np
@@ -8,6 +10,7 @@ from PIL import Image
 import foveate
 import foveate_client
 from foveate.episode import run
+from foveate.errors import ImageWarning
 from foveate.observer.observer import VideoObserver
 from foveate.observer.presets import PRESETS
 from foveate_client import AsyncClient, AsyncSession, Client, Session
@@ -148,3 +151,58 @@ def test_a_full_server_is_tried_again(connect, guarded, photo):
         leaving.start()
         assert patient.reconstruct_from(camera).pixels_read
         leaving.join()
+
+
+def over(client, way, image, **options):
+    if way == "rest":
+        return client.reconstruct(image, **options)
+    with client.session(image, **options) as session:
+        return session.run()
+
+
+@pytest.mark.parametrize("way", ["rest", "stream"])
+def test_the_cameras_options_reach_the_server(client, photo, way):
+    options = foveate.Options(noise=3, shake=1, seed=7)
+    expected = foveate.reconstruct(photo, options=options, size=64)
+    assert same(over(client, way, photo, options=options, size=64), expected)
+
+
+@pytest.mark.parametrize("way", ["rest", "stream"])
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ({"models": "mine"}, "models is local"),
+        ({"policy": "centre"}, "policy is local"),
+        ({"preset": foveate.Saccadic(grid=4, glimpses=5)}, "must be a name"),
+    ],
+)
+def test_an_option_that_cannot_travel_is_refused_here(connect, silent, png, way, option, cause):
+    with pytest.raises(foveate_client.InvalidError, match=cause):
+        over(connect(silent, timeout=1), way, png, **option)
+
+
+@pytest.mark.parametrize("way", ["rest", "stream"])
+@pytest.mark.parametrize("kind", ["array", "pil", "file"])
+def test_a_deep_image_warns_until_its_bit_depth_is_given(client, way, kind):
+    counts = np.uint16([[0, 1365, 4095]] * 2)
+    Image.fromarray(counts).save(file := io.BytesIO(), "PNG")
+    image = {"array": counts, "pil": Image.fromarray(counts), "file": file.getvalue()}[kind]
+    with pytest.warns(ImageWarning, match="bit_depth") as caught:
+        over(client, way, image, budget=1)
+    assert len(caught) == 1
+    assert over(client, way, image, budget=1, bit_depth=12).image[0, :, 0].tolist() == [0, 85, 255]
+
+
+def test_bit_depth_holds_for_later_frames(client):
+    counts = np.full((2, 2), 1365, np.uint16)
+    with client.session(counts, 1, bit_depth=12) as session:
+        session.advance(2 * counts)
+        assert (session.run().image == 170).all()
+
+
+def test_the_blocking_client_works_inside_an_event_loop(server, photo):
+    async def notebook_cell():
+        with Client(server.url) as client:
+            return over(client, "stream", photo)
+
+    assert same(asyncio.run(notebook_cell()), foveate.reconstruct(photo))

@@ -9,8 +9,8 @@ import pytest
 
 
 @contextmanager
-def running(command, variables=None):
-    with subprocess.Popen(command, env=variables) as process:
+def running(command, variables=None, cwd=None):
+    with subprocess.Popen(command, env=variables, cwd=cwd) as process:
         try:
             yield process
         finally:

@@ -17,6 +17,7 @@ from tests.integrations.cluster import LOOPBACK, running_cluster
 from tests.integrations.processes import answer, running
 from tests.programs import FOVEATE, free_port
 from tests.programs import foveate as command
+from tests.server.test_plugins import PLUGIN
 
 FATAL_POLICY = """
 import contextlib, os, signal
@@ -61,12 +62,13 @@ def test_an_evaluation_outlives_a_killed_worker_and_equals_the_local_one(cluster
     assert json.loads(on_ray.stdout) == json.loads(command(*line.split(), cwd=tmp_path).stdout)
 
 
-def test_replicas_serve_the_one_loop_and_keep_one_ledger(cluster, photo, png):
+def test_replicas_serve_the_one_loop_and_keep_one_ledger(cluster, photo, png, tmp_path):
+    (tmp_path / "my_presets.py").write_text(PLUGIN)
     expected = foveate.reconstruct(photo)
     url = f"http://127.0.0.1:{(port := free_port())}"
     line = [*FOVEATE, "serve", "--ray", cluster, "--replicas", "2", "--port", str(port)]
     with (
-        running(line, os.environ | LOOPBACK) as process,
+        running([*line, "--plugins", "my_presets"], os.environ | LOOPBACK, cwd=tmp_path) as process,
         httpx2.Client(base_url=url, timeout=60, trust_env=False) as http,
     ):
         answer(http, "/healthz", process)
@@ -86,6 +88,7 @@ def test_replicas_serve_the_one_loop_and_keep_one_ledger(cluster, photo, png):
         with pytest.raises(InvalidStatus, match="403"):
             connect(f"ws://127.0.0.1:{port}/v1/stream", additional_headers=foreign, proxy=None)
         total = http.get("/v1/bandwidth").json()["total"]
+        http.post("/v1/reconstruct?preset=mine", content=png).raise_for_status()
 
     assert np.array_equal(pictures, [expected.image] * 25)
     assert (total["frames"], total["pixels_read"]) == (25, 25 * expected.pixels_read)

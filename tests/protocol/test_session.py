@@ -10,6 +10,7 @@ import foveate
 from foveate.errors import FoveateError, OptionError, ReadoutError, TooLargeError
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
+from foveate.options import OPTIONS
 from foveate.protocol import requests, wire
 from foveate.protocol.requests import (
     Advance,
@@ -212,3 +213,13 @@ def test_in_any_conversation_errors_are_ours_and_the_summary_is_what_was_told(op
                 moves.insert(0, Samples(payload=bytes(3 * answer.samples)))
     assert sum(totals.pixels_read for totals in counted) == told
     assert getattr(session.summary(1), "pixels_read", 0) == told
+
+
+def test_text_options_are_held_to_known_names_so_that_none_names_a_file_or_module():
+    text = {name for name, option in OPTIONS.items() if option.kind not in (int, float, bool)}
+    assert text & Open.model_fields.keys() == requests.CHOICES.keys()
+
+
+def test_an_open_message_leaves_out_options_that_an_older_server_may_not_know():
+    message = wire.encode(Open(height=8, width=8, budget=0.5, noise=0))
+    assert json.loads(message).keys() & OPTIONS.keys() == {"budget"}

@@ -107,6 +107,13 @@ def test_a_plain_form_field_may_be_over_a_mebibyte(server):
     np.testing.assert_array_equal(read_scene(reply.content), scene)
 
 
+@pytest.mark.parametrize("pixel", ["é!".encode(), "é!!".encode("latin-1")], ids=["utf-8", "not"])
+def test_a_plain_form_field_keeps_its_bytes(server, pixel):
+    files = {"image": (None, b"P6 1 1 255 " + pixel)}
+    reply = server.http.post("/v1/reconstruct?budget=1", files=files)
+    assert read_scene(reply.content).tobytes() == pixel
+
+
 FORM = (
     b'--b\r\nContent-Disposition: form-data; name="a"; filename="a"\r\n\r\n%s\r\n--b--\r\n' % SMALL
 )

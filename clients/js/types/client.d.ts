@@ -17,11 +17,12 @@ export declare class Client {
     /**
      * Read a share of an image's pixels, and get the picture rebuilt from them.
      * @param {ImageFile} image @param {Options} [options]
-     * @returns {Promise<{ image: Blob, pixelsRead: number }>}
+     * @returns {Promise<{ image: Blob, pixelsRead: number, warning: string | null }>}
      */
     reconstruct(image: ImageFile, { format, ...query }?: Options): Promise<{
         image: Blob;
         pixelsRead: number;
+        warning: string | null;
     }>;
     /**
      * The server's ledger, with sensor time on the given link.

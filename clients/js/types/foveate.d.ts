@@ -18,6 +18,7 @@ export type Options = {
     seed?: number;
     size?: number;
     format?: Format;
+    [option: string]: unknown;
 };
 export type SessionOptions = Options & {
     video?: boolean;
@@ -91,7 +92,9 @@ export type Bandwidth = {
  * @typedef {"png" | "jpeg" | "webp" | "npy"} Format
  * @typedef {{ x: number, y: number, radius?: number }} Fovea
  * @typedef {import("./readouts.js").Rectangle} Rectangle
- * @typedef {{ budget?: number, preset?: string, seed?: number, size?: number, format?: Format }} Options
+ * @typedef {{ budget?: number, preset?: string, seed?: number, size?: number, format?: Format,
+ *   [option: string]: unknown }} Options
+ *   Any other option of the service is passed on too: `bitDepth` is sent as `bit_depth`.
  * @typedef {Options & { video?: boolean, track?: boolean, rate?: number, exposure?: number }} SessionOptions
  * @typedef {{ height: number, width: number, read(readout: Bytes): Bytes | Promise<Bytes> }} Camera
  *   `read` answers a readout with its samples: red, green and blue for each of its `rectangles`.

@@ -15,6 +15,8 @@ export declare class Session {
     allowance: number;
     /** @type {Usage | undefined} The session's ledger, once it has closed. */
     summary: Usage | undefined;
+    /** @type {string | null} Why this frame's image was probably misread, if it was. */
+    warning: string | null;
     /** @private @param {WebSocket} socket @param {number} timeout */
     private constructor();
     /**

@@ -6,5 +6,7 @@ export declare function encode(request: object, payload?: Bytes): string | Uint8
 export declare function decode(frame: string | ArrayBuffer): any;
 /** The server's JSON, with its names in camel case. @param {string} json */
 export declare function parse(json: string): any;
+/** The same fields under the server's names. @param {object} fields */
+export declare function snakeCase(fields: object): any;
 /** @param {Format} format */
 export declare function mediaType(format: Format): string;

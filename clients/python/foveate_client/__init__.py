@@ -1,7 +1,7 @@
 """A client of the foveate service, in a blocking and an asyncio form."""
 
-from foveate_client.asynchronous import AsyncClient, AsyncSession
 from foveate_client.blocking import Client, Session
+from foveate_client.client import AsyncClient
 from foveate_client.errors import (
     BusyError,
     ClientError,
@@ -12,6 +12,7 @@ from foveate_client.errors import (
     UnauthorizedError,
     UnreachableError,
 )
+from foveate_client.session import AsyncSession
 
 __all__ = [
     "AsyncClient",

@@ -4,11 +4,12 @@ import json
 import math
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from typing import Any
 
 import httpx2
 from websockets import CloseCode
@@ -43,8 +44,12 @@ class Endpoint:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
 
-    def dial[T](self, connect: Callable[..., T]) -> T:
-        """Call websockets' `connect`, of either kind, for the stream."""
+    @property
+    def http_settings(self) -> dict[str, Any]:
+        return {"base_url": self.url, "headers": self.headers, "timeout": self.timeout}
+
+    def connect[T](self, connect: Callable[..., T]) -> T:
+        """Open the stream with websockets' `connect`, blocking or not."""
         return connect(
             self.stream_url,
             additional_headers=self.headers,
@@ -56,12 +61,20 @@ class Endpoint:
             max_size=None,
         )
 
-    def wait_after(self, error: errors.BusyError, attempt: int) -> float:
-        """The seconds until the next try. With no try left, or too long a wait, the error."""
-        wait = 2.0**attempt / 4 if error.retry_after is None else error.retry_after
-        if attempt >= self.retries or wait > self.timeout:
-            raise error
-        return wait * random.uniform(1, 1.25)  # so that those refused together do not return so
+    async def retrying[T](
+        self, attempt: Callable[[], Awaitable[T]], sleep: Callable[[float], Awaitable[None]]
+    ) -> T:
+        """Try again while the server is busy, unless it asks for a wait beyond the timeout."""
+        tried = 0
+        while True:
+            try:
+                return await attempt()
+            except errors.BusyError as error:
+                wait = 2.0**tried / 4 if error.retry_after is None else error.retry_after
+                if tried >= self.retries or wait > self.timeout:
+                    raise
+            await sleep(wait * random.uniform(1, 1.25))  # so that clients do not return together
+            tried += 1
 
     @contextmanager
     def failures(self) -> Iterator[None]:
@@ -75,7 +88,7 @@ class Endpoint:
         except InvalidStatus as error:
             answer = error.response
             waits = answer.headers.get_all("Retry-After")
-            raise refused(answer.status_code, bytes(answer.body), *waits[:1]) from error
+            raise http_error(answer.status_code, bytes(answer.body), *waits[:1]) from error
         except ConnectionClosed as error:
             if error.rcvd and error.rcvd.code == CloseCode.MESSAGE_TOO_BIG:
                 raise errors.TooLargeError(413, error.rcvd.reason) from error
@@ -84,13 +97,13 @@ class Endpoint:
             raise errors.UnreachableError(f"cannot reach {self.url}: {error}") from error
 
 
-def refused(status: int, body: bytes, retry_after: str | None = None) -> errors.ServiceError:
+def http_error(status: int, body: bytes, retry_after: str | None = None) -> errors.ServiceError:
     """The error for an HTTP reply: a problem document, or whatever a proxy sent instead."""
     try:
         detail = str(json.loads(body)["detail"])
     except ValueError, LookupError, TypeError:
         detail = body[:200].decode(errors="replace").strip() or "the request failed"
-    return errors.refusal(status, detail, _seconds(retry_after or ""))
+    return errors.service_error(status, detail, _seconds(retry_after or ""))
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -1,11 +1,9 @@
 """What can go wrong in a call to the service."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from pathlib import Path
 
-from pydantic import ValidationError
-
-from foveate.errors import describe_invalid
+from foveate.errors import ImageWarning
 
 
 class ClientError(Exception):
@@ -21,7 +19,7 @@ class TimedOutError(ClientError, TimeoutError):
 
 
 class ServiceError(ClientError):
-    """The server said no. `retry_after` is the seconds that it asks a client to wait, if any."""
+    """The server refused. `retry_after` is the seconds that it asks a client to wait, if any."""
 
     def __init__(self, status: int, detail: str, retry_after: float | None = None) -> None:
         super().__init__(status, detail, retry_after)
@@ -44,7 +42,7 @@ class TooLargeError(ServiceError):
 
 
 class BusyError(ServiceError):
-    """The server has no room now, and still had none after the client's retries."""
+    """The server was full, also on the client's retries."""
 
 
 _BY_STATUS: dict[int, type[ServiceError]] = {
@@ -55,14 +53,11 @@ _BY_STATUS: dict[int, type[ServiceError]] = {
 }
 
 
-def refusal(status: int, detail: str, retry_after: float | None = None) -> ServiceError:
+def service_error(status: int, detail: str, retry_after: float | None = None) -> ServiceError:
     return _BY_STATUS.get(status, ServiceError)(status, detail, retry_after)
 
 
-@contextmanager
-def checked_options() -> Iterator[None]:
-    """Refuse a bad option as the server would, before anything is sent."""
-    try:
-        yield
-    except ValidationError as error:
-        raise InvalidError(422, describe_invalid(error.errors())) from None
+def warn(message: str | None) -> None:
+    """Give an `ImageWarning`, if there is a message."""
+    if message:
+        warnings.warn(message, ImageWarning, skip_file_prefixes=(str(Path(__file__).parent),))

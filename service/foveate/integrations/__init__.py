@@ -1,1 +1,1 @@
-"""Thin shells that fit the loop into torch's pipelines, users' own policies and Ray."""
+"""The loop in torch's pipelines and on Ray."""

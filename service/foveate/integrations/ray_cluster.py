@@ -1,4 +1,4 @@
-"""Joining a Ray cluster that is already running."""
+"""Joining a running Ray cluster, and a `map` that runs on it with Ray Data."""
 
 import logging
 import pickle
@@ -15,18 +15,25 @@ from foveate.errors import FoveateError, OptionError, needs
 CONNECT_TIMEOUT = 5
 """The seconds that a cluster's head gets to take a connection."""
 
+type Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+TASKS_PER_CORE = 4
+"""Enough that no core stands idle for long at the end."""
+MAX_TASK_ITEMS = 64
+"""The most items that are lost with a worker."""
+
 
 def connect(address: str) -> None:
     """`address` is the head's HOST:PORT, or `auto` for the cluster that this machine is in."""
     with needs("ray", "Running on Ray"):
-        import ray
+        import ray.data
     if address != "auto":
         _check_reachable(address)
     ray.init(address, logging_level=logging.ERROR, log_to_driver=False, ignore_reinit_error=True)
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself goes on trying a wrong address for minutes."""
+    """Ray would go on trying a wrong address for minutes."""
     try:
         head = urlsplit(f"//{address}")
         host, port = head.hostname, head.port
@@ -40,23 +47,14 @@ def _check_reachable(address: str) -> None:
         raise ConnectionError(f"no Ray cluster answers at {address}: {error}") from error
 
 
-type Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
-
-TASKS_A_CORE = 4
-"""Enough that no core stands idle for long at the end."""
-MAX_TASK = 64
-"""The most items that are lost with a worker."""
-
-
 def cluster_map(address: str) -> Map:
-    """Join the cluster, and give a `map` that runs on it and keeps the items' order."""
+    """A `map` that keeps the items' order. Ray repeats a lost worker's share of the work."""
     connect(address)
     return _map
 
 
 def _map(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-    with needs("ray", "Running on Ray"):
-        import ray.data
+    import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     context = ray.data.DataContext.get_current()
@@ -73,9 +71,11 @@ def _map(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         return {"outcome": pickle.dumps(outcome)}
 
     cores = int(ray.cluster_resources().get("CPU", 1))
-    tasks = max(TASKS_A_CORE * cores, len(items) // MAX_TASK)
+    tasks = max(TASKS_PER_CORE * cores, len(items) // MAX_TASK_ITEMS)
     rows = ray.data.from_items([pickle.dumps(item) for item in items], override_num_blocks=tasks)
-    with redirect_stdout(sys.stderr):  # Ray prints its news of lost workers where results belong
+    with redirect_stdout(
+        sys.stderr
+    ):  # Ray prints notices of lost workers, and stdout holds results
         for row in rows.map(run).iter_rows():
             if isinstance(outcome := pickle.loads(row["outcome"]), FoveateError):
                 raise outcome

@@ -23,7 +23,7 @@ NAME = "foveate"
 
 
 class RemoteMeter(Meter):
-    """A replica's way to the ledger. It waits for each count, so that no client is ever ahead."""
+    """Forwards to the shared ledger, and waits, so that a read is counted before its reply."""
 
     def __init__(self, ledger: DeploymentHandle[Any]) -> None:
         self._ledger: Any = ledger
@@ -55,7 +55,7 @@ def application(args: dict[str, Any]) -> serve.Application:
 
 def run(settings: Settings, address: str) -> None:
     """Serve on the cluster until this process is told to end."""
-    Service(settings).close()  # a bad setting is told here, not in the log of a replica
+    Service(settings).close()  # a bad setting is reported here, not in the log of a replica
     connect(address)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     quiet: Any = {"enable_access_log": False, "log_level": "WARNING"}
@@ -67,17 +67,17 @@ def run(settings: Settings, address: str) -> None:
 
 
 def _application(settings: Settings) -> serve.Application:
-    # Ray is to queue nothing that a replica has room for, nor what it would refuse at once.
-    room = 2 * (settings.max_jobs + settings.max_streams)
+    # High enough that the replica's own limits decide what is refused, and Ray queues nothing.
+    max_requests = 2 * (settings.max_jobs + settings.max_streams)
     ledger = serve.deployment(
-        name="Ledger", ray_actor_options={"num_cpus": 0}, max_ongoing_requests=room
+        name="Ledger", ray_actor_options={"num_cpus": 0}, max_ongoing_requests=max_requests
     )
     replicas = serve.deployment(
         name="Replica",
         num_replicas=settings.replicas,
         ray_actor_options={"num_cpus": 1},
-        max_ongoing_requests=room,
-        max_queued_requests=room,
+        max_ongoing_requests=max_requests,
+        max_queued_requests=max_requests,
         graceful_shutdown_timeout_s=settings.shutdown_timeout,
     )
     on_one_core = settings.model_copy(update={"workers": 1})

@@ -16,8 +16,8 @@ from foveate.tasks.classifiers import normalisation
 type Step = Callable[..., Any]
 
 _RESIZES = re.compile("Resize|Crop|ScaleJitter|ShortestSize")
-_SLACK = 0.02
-"""Normalising in half precision and undoing it strays this little past 0..1."""
+_TOLERANCE = 0.02
+"""How far past 0..1 a value may lie after normalising in half precision and undoing it."""
 
 
 def inserted(step: Step, transform: Step) -> Step:
@@ -75,7 +75,7 @@ class Foveated(nn.Module):
             for colour in (self.mean, self.std)
         )
         scenes = pixel_values.detach() * std + mean
-        if ((scenes - 0.5).abs() > 0.5 + _SLACK).any():
+        if ((scenes - 0.5).abs() > 0.5 + _TOLERANCE).any():
             raise ImageError(
                 f"the batch was not normalised with mean {self.mean} and std {self.std}: undoing "
                 f"that gives {scenes.min():.3g} to {scenes.max():.3g}. Give wrap() the right ones"

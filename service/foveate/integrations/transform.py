@@ -6,22 +6,18 @@ from typing import TYPE_CHECKING, Any, overload
 
 from PIL import Image
 
-from foveate.arrays import Picture
+from foveate.arrays import Colour, Picture
 from foveate.camera.camera import load_scene
 from foveate.episode import reconstruct
 from foveate.errors import ImageError, needs
 from foveate.images.tensors import stack, to_array
 from foveate.ledger import Totals
 from foveate.observer.presets import find_preset
-from foveate.options import (
-    Options,
-    takes_options,
-)
+from foveate.options import Options, takes_options
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from foveate.arrays import Colour
 
 import multiprocessing
 from dataclasses import astuple
@@ -110,7 +106,10 @@ class Foveate:
 
 
 class SharedTotals:
-    """A copy that is pickled for anything but a new worker starts from the totals so far."""
+    """Totals that a process shares with its workers, whether they are forked or spawned.
+
+    A copy that is pickled for any other purpose starts from the totals so far, and is not shared.
+    """
 
     def __init__(self, start: Totals = Totals()) -> None:  # noqa: B008
         # A lock made for spawning also survives a fork, but not the other way round.

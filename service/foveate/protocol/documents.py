@@ -1,6 +1,7 @@
-"""The service's JSON documents: the usage of a session or a server, and a classifier's answer."""
+"""The JSON documents and the headers that the service sends and the Python client reads."""
 
 import math
+from dataclasses import asdict
 from typing import Self
 
 from pydantic import BaseModel, Field
@@ -8,9 +9,29 @@ from pydantic import BaseModel, Field
 from foveate.ledger import Link, Totals
 from foveate.tasks.classifying import Label
 
+PIXELS_HEADER, GLIMPSES_HEADER = "Foveate-Pixels-Read", "Foveate-Glimpses"
+WARNING_HEADER = "Foveate-Warning"
+
+
+class ResultDocument(BaseModel):
+    height: int
+    width: int
+    pixels_read: int
+    image: str = Field(description="The reconstruction: a PNG in base64.")
+    glimpses: list[str] = Field(description="Each glimpse's bytes in base64.")
+
+
+class GlimpseDocument(BaseModel):
+    height: int
+    width: int
+    pixels_read: int
+    sensor: str
+    readout: str = Field(description="The readout's bytes in base64: where each sample lies.")
+    samples: list[list[int]] = Field(description="N×3 RGB, 0 to 255.")
+
 
 class WallTime(BaseModel):
-    """How long it took here."""
+    """How long the server took."""
 
     seconds: float
     pixels_per_second: float
@@ -28,12 +49,14 @@ class SensorTime(BaseModel):
 
 
 class Usage(BaseModel):
-    frames: int
-    glimpses: int = Field(description="Each is one exposure.")
-    samples: int
+    """A ledger's totals, and the time that they took."""
+
+    frames: int = Field(description="Images and video frames looked at.")
+    glimpses: int = Field(description="Exposures.")
+    samples: int = Field(description="RGB samples that left a camera.")
     pixels_read: int = Field(description="The samples, or a modelled sensor's cost.")
-    bytes: int = Field(description="Three for each sample.")
-    scene_pixels: int = Field(description="What reading every frame whole would have taken.")
+    bytes: int = Field(description="The size of the samples.")
+    scene_pixels: int = Field(description="All the pixels of the frames.")
     share: float = Field(description="pixels_read ÷ scene_pixels.")
     wall: WallTime
     sensor: SensorTime
@@ -42,12 +65,8 @@ class Usage(BaseModel):
     def of(cls, totals: Totals, link: Link, wall_seconds: float) -> Self:
         seconds = link.seconds(totals.pixels_read, totals.glimpses)
         return cls(
-            frames=totals.frames,
-            glimpses=totals.glimpses,
-            samples=totals.samples,
-            pixels_read=totals.pixels_read,
+            **asdict(totals),
             bytes=totals.bytes,
-            scene_pixels=totals.scene_pixels,
             share=totals.share,
             wall=WallTime(
                 seconds=wall_seconds,

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from foveate.targeting.video import Tracker
 
 MAX_GLIMPSE_SECONDS = 30
-"""How long a paced session may hold its place on the server for one glimpse."""
+"""The longest that one glimpse may take in a paced session."""
 
 
 class SessionEpisode:
-    """Does what messages ask, in any order. `count` is told of every read as it is made."""
+    """Does what messages ask; `Session` checks their order. `count` is called for each read."""
 
     def __init__(
         self, request: Open, options: Options, count: Callable[[Totals], None], max_pixels: int
@@ -37,8 +37,7 @@ class SessionEpisode:
         self._count, self._max_pixels = count, max_pixels
         self._warnings: list[str] = []
         self._last: Glimpse | None = None
-        self.pictured = True
-        """False from each glimpse until the next reconstruction."""
+        self.picture_is_current = True
         if request.payload is None:
             self._camera = None
             self.height, self.width = request.height or 0, request.width or 0
@@ -65,7 +64,7 @@ class SessionEpisode:
             self._camera.advance(self._scene(file))
         self.observer.advance()
         self.frame += 1
-        self._last, self.pictured = None, True
+        self._last, self.picture_is_current = None, True
         return self.ready()
 
     def expose(self, readout: Readout) -> replies.Glimpse | replies.Readout:
@@ -95,7 +94,7 @@ class SessionEpisode:
 
     def picture(self, view: View = "reconstruction") -> replies.Picture:
         if view == "reconstruction":
-            picture, self.pictured = self.observer.reconstruct(), True
+            picture, self.picture_is_current = self.observer.reconstruct(), True
         elif self._last:
             picture = self._last.draw()
         else:
@@ -116,7 +115,7 @@ class SessionEpisode:
     def _see(self, glimpse: Glimpse) -> Glimpse:
         self.observer.see(glimpse)
         self._count(self.ledger.record(glimpse.readout, self.frame))
-        self._last, self.pictured = glimpse, False
+        self._last, self.picture_is_current = glimpse, False
         return glimpse
 
 

@@ -1,4 +1,4 @@
-"""What the server can say. A client ignores fields that it does not know."""
+"""The messages that the server can send. A client ignores fields that it does not know."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ type Reason = Literal["spent", "stopped"]
 class Ready(BaseModel):
     """A frame has begun. `allowance` is the pixels that its budget buys.
 
-    `warning` says why its image was probably not read as its maker meant.
+    `warning` says why its image was probably misread.
     """
 
     type: Literal["ready"] = "ready"
@@ -27,7 +27,7 @@ class Ready(BaseModel):
 
 
 class Exposure(BaseModel):
-    """One glimpse's line in the ledger."""
+    """What one glimpse costs."""
 
     payload: wire.Payload
     frame: int

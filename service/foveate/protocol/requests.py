@@ -1,19 +1,22 @@
-"""What a client can say, and the size of the scene that a message brings."""
+"""The messages that a client can send, and the options that any request can set."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, create_model, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from foveate.camera.superpixels import Fovea
-from foveate.images.reader import check_limits, count_pixels
+from foveate.images.reader import check_limits
 from foveate.observer.presets import preset_names
 from foveate.options import MAX_SIDE, OPTIONS, Option, Options, Part, check_choice
 from foveate.protocol import wire
 
 MAX_RADIUS = 256
+
+CHOICES: dict[str, Callable[[], Collection[str]]] = {"preset": preset_names}
+"""The names that a request may give for a text option. Other text could name a module or a file."""
 
 type Format = Literal["png", "jpeg", "webp", "npy"]
 type Pictures = Literal["each", "last", "none"]
@@ -24,35 +27,47 @@ class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
 
-def option_fields(parts: Part, without: Collection[str] = ()) -> Any:
-    """A model with a field for each option of these parts that a request may set."""
-
-    def field(option: Option) -> tuple[Any, Any]:
-        low, high = (None if n == math.inf else n for n in option.limits or (None, None))
-        kind = option.kind | None if option.default is None else option.kind
-        return kind, Field(option.default, ge=low, le=high, description=option.help)
-
-    fields: dict[str, Any] = {
-        name: field(option)
-        for name, option in OPTIONS.items()
-        if option.part & parts and not option.local and name not in without
-    }
-    return create_model("OptionFields", __base__=_OptionFields, **fields)
-
-
-class _OptionFields(StrictModel):
-    @field_validator("preset", check_fields=False)
-    @classmethod
-    def _registered(cls, preset: str) -> str:
-        check_choice("preset", preset, preset_names())  # never `module:name`, which would import
-        return preset
+class OptionRequest(StrictModel):
+    """A request with options among its fields. `with_options` adds them."""
 
     def amend(self, options: Options) -> Options:
         """The server's options, with those that this request sets."""
-        return replace(options, **{n: getattr(self, n) for n in self.model_fields_set & {*OPTIONS}})
+        given = {name: getattr(self, name) for name in self.model_fields_set if name in OPTIONS}
+        for name in given.keys() & CHOICES:
+            check_choice(name, given[name], CHOICES[name]())
+        return replace(options, **given)
 
 
-class LoopRequest(option_fields(Part.LOOP)):  # type: ignore[misc]
+def with_options[M: OptionRequest](
+    parts: Part, without: Collection[str] = ()
+) -> Callable[[type[M]], type[M]]:
+    """Gives a model a field for each option of these parts that a request may set."""
+    fields: dict[str, Any] = {
+        name: _field(name, option)
+        for name, option in OPTIONS.items()
+        if option.part & parts and not option.local and name not in without
+    }
+    return lambda model: create_model(model.__name__, __base__=model, **fields)
+
+
+def _field(name: str, option: Option) -> tuple[Any, Any]:
+    def list_choices(schema: dict[str, Any]) -> None:
+        if name in CHOICES:
+            schema["enum"] = list(CHOICES[name]())
+
+    low, high = (None if n == math.inf else n for n in option.limits or (None, None))
+    return option.kind | None if option.default is None else option.kind, Field(
+        option.default,
+        ge=low,
+        le=high,
+        description=option.help,
+        json_schema_extra=list_choices,
+        exclude_if=lambda value: value == option.default,  # an older server may not know the field
+    )
+
+
+@with_options(Part.LOOP)
+class LoopRequest(OptionRequest):
     """The options of the camera and the observer, over REST and streams alike."""
 
 
@@ -71,11 +86,11 @@ class Open(LoopRequest):
 
     @model_validator(mode="after")
     def _one_camera(self) -> Self:
-        held = self.payload is None
-        if [self.height is not None, self.width is not None] != [held, held]:
+        no_image = self.payload is None
+        if [self.height is not None, self.width is not None] != [no_image] * 2:
             raise ValueError("give either an image as the payload, or a camera's height and width")
         for name, option in OPTIONS.items():
-            if held and option.part is Part.CAMERA and getattr(self, name) != option.default:
+            if no_image and option.part is Part.CAMERA and getattr(self, name) != option.default:
                 raise ValueError(f"{name} applies to an image, not to the client's own camera")
         return self
 
@@ -101,7 +116,7 @@ class Run(StrictModel):
 
 
 class Stop(StrictModel):
-    """End a run. It may cross with the run's own end, so it is never out of order after one."""
+    """End a run. It is allowed just after a run too, which may have ended in the meantime."""
 
     type: Literal["stop"] = "stop"
 
@@ -148,16 +163,7 @@ class SceneSize(NamedTuple):
 
     @classmethod
     def of(cls, decoded: int, size: int | None, max_pixels: int) -> SceneSize:
-        """For an image that is framed to `size`, which may not take it past the limit."""
+        """For an image of `decoded` pixels that is framed to `size`, within the limit."""
         if size:
             check_limits(size, size, max_pixels)
         return cls(decoded, size**2 if size else decoded)
-
-
-def scene_size(request: Open | Advance, options: Open, max_pixels: int) -> SceneSize:
-    """Refuse a scene that is too large, from no more than its file's header."""
-    if request.payload is None:
-        height, width = options.height or 1, options.width or 1
-        check_limits(height, width, max_pixels)
-        return SceneSize(0, height * width)
-    return SceneSize.of(count_pixels(request.payload, max_pixels), options.size, max_pixels)

@@ -16,26 +16,13 @@ from enum import Enum
 from foveate.camera.readout import Readout
 from foveate.camera.superpixels import Fovea
 from foveate.errors import FoveateError, ReadoutError
-from foveate.images.reader import MAX_PIXELS
+from foveate.images.reader import MAX_PIXELS, check_limits, count_pixels
 from foveate.ledger import Totals
 from foveate.options import DEFAULTS, Options
-from foveate.protocol import replies
+from foveate.protocol import replies, requests
 from foveate.protocol.episode import SessionEpisode
 from foveate.protocol.replies import Reply
-from foveate.protocol.requests import (
-    Advance,
-    Close,
-    FoveaField,
-    Look,
-    Open,
-    Request,
-    Run,
-    Samples,
-    SceneSize,
-    Show,
-    Stop,
-    scene_size,
-)
+from foveate.protocol.requests import Advance, Open, Request, Run, SceneSize
 from foveate.protocol.wire import ProtocolError
 
 FATAL = (ProtocolError, ReadoutError)
@@ -72,7 +59,7 @@ class Session:
         self._options, self._count, self._max_pixels = options, count, max_pixels
         self._opened = self._closed = False
         self._run: Run | None = None
-        self._asked: Readout | None = None
+        self._pending: Readout | None = None
 
     @property
     def state(self) -> State:
@@ -80,15 +67,20 @@ class Session:
             return State.CLOSED
         if not self._opened:
             return State.NEW
-        if self._asked:
+        if self._pending:
             return State.READING
         return State.RUNNING if self._run else State.IDLE
 
     def scene_size(self, request: Open | Advance) -> SceneSize:
-        """What a request's scene would take, so that room can be made before it is decoded."""
+        """The size of a request's scene, from its file's header. One too large is refused."""
         self._check(request)
         opening = request if isinstance(request, Open) else self._episode.request
-        return scene_size(request, opening, self._max_pixels)
+        if request.payload is None:
+            height, width = opening.height or 1, opening.width or 1
+            check_limits(height, width, self._max_pixels)
+            return SceneSize(0, height * width)
+        pixels = count_pixels(request.payload, self._max_pixels)
+        return SceneSize.of(pixels, opening.amend(self._options).size, self._max_pixels)
 
     def receive(self, request: Request) -> list[Reply]:
         self._check(request)
@@ -102,23 +94,23 @@ class Session:
                 return [self._episode.ready()]
             case Advance():
                 return [self._episode.advance(request.payload)]
-            case Look(fovea=FoveaField(x=x, y=y, radius=radius)):
-                return [self._expose(self._episode.observer.readout_at(Fovea(x, y, radius)))]
-            case Look():
+            case requests.Look(fovea=at) if at:
+                return [self._expose(self._episode.observer.readout_at(Fovea(**dict(at))))]
+            case requests.Look():
                 readout = self._episode.observer.next_readout()
                 return [self._expose(readout) if readout else self._done("spent")]
             case Run():
                 self._run = request
                 return self.step()
-            case Samples() if self._asked:
-                readout, self._asked = self._asked, None
+            case requests.Samples() if self._pending:
+                readout, self._pending = self._pending, None
                 self._episode.absorb(readout, request)
                 return self.step() if self._run else []
-            case Show():
+            case requests.Show():
                 return [self._episode.picture(request.view)]
-            case Stop() if self.state is not State.IDLE:
+            case requests.Stop() if self.state is not State.IDLE:
                 return [self._done("stopped")]
-            case Close():
+            case requests.Close():
                 self._closed = True
         return []
 
@@ -126,7 +118,7 @@ class Session:
         """Take a run one step further: to its next glimpse, its next picture or its end."""
         pictures = self._run and self._run.pictures
         try:
-            if pictures == "each" and not self._episode.pictured:
+            if pictures == "each" and not self._episode.picture_is_current:
                 return [self._episode.picture()]
             if readout := self._episode.observer.next_readout():
                 return [self._expose(readout)]
@@ -157,9 +149,9 @@ class Session:
 
     def _expose(self, readout: Readout) -> Reply:
         reply = self._episode.expose(readout)
-        self._asked = readout if isinstance(reply, replies.Readout) else None
+        self._pending = readout if isinstance(reply, replies.Readout) else None
         return reply
 
     def _done(self, reason: replies.Reason) -> replies.Done:
-        self._run = self._asked = None
+        self._run = self._pending = None
         return self._episode.done(reason)

@@ -1,1 +1,1 @@
-"""The HTTP service: a thin shell round the loop."""
+"""The HTTP and WebSocket service. `app.py` puts it together."""

@@ -2,17 +2,21 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Annotated
 
 import uvicorn
-from fastapi import Depends, FastAPI
+from fastapi import Depends, FastAPI, HTTPException
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 import foveate
 from foveate.server import origin_guard, playground, problems
 from foveate.server.metrics import Meter, Timing
 from foveate.server.routes import images, open_inference, stream, usage
-from foveate.server.service import Service, require_key
+from foveate.server.service import Service
 from foveate.server.settings import Settings
 from foveate.server.uvicorn_sockets import SERVICE, HttpSocket, StreamSocket
+
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
 def create_app(settings: Settings | None = None, meter: Meter | None = None) -> FastAPI:
@@ -26,6 +30,11 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         yield {SERVICE: service}
         service.close()
+
+    async def require_key(bearer: _Bearer) -> None:
+        if not service.accepts_key(bearer.credentials if bearer else None):
+            detail = "this server needs its API key, as 'Authorization: Bearer KEY'"
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
     app = FastAPI(
         title="foveate",

@@ -18,28 +18,26 @@ class ClassifierPool:
         self._source, self._settings = source, settings
         self._waiting = Capacity("requests waiting for the classifier", settings.max_jobs)
         threads = settings.max_jobs if is_address(source) else settings.workers
-        self._lane = ThreadPoolExecutor(threads, "foveate-classifier")
+        self._pool = ThreadPoolExecutor(threads, "foveate-classifier")
         self._classifier: Classifier | None = None
         with suppress(ClassifierError):  # its server may start after ours; requests try again
             self._load()
 
     async def classifier(self) -> Classifier:
-        return self._classifier or await self._ask(self._load)
+        return self._classifier or await self._run(self._load)
 
     async def labels(self, picture: Picture, top: int) -> tuple[Label, ...]:
         classifier = await self.classifier()
-        return await self._ask(lambda: top_labels(classifier, picture, top))
+        return await self._run(lambda: top_labels(classifier, picture, top))
 
     def close(self) -> None:
-        self._lane.shutdown(wait=False, cancel_futures=True)
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
-    async def _ask[T](self, question: Callable[[], T]) -> T:
+    async def _run[T](self, work: Callable[[], T]) -> T:
         timeout = self._settings.classifier_timeout
         try:
             with self._waiting.hold():
-                return await asyncio.wait_for(
-                    asyncio.wrap_future(self._lane.submit(question)), timeout
-                )
+                return await asyncio.wait_for(asyncio.wrap_future(self._pool.submit(work)), timeout)
         except TimeoutError:
             raise SlowClassifierError.after(timeout) from None
 

@@ -12,9 +12,9 @@ from foveate.server.settings import PREFIX, is_setting
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """The settings in the file that no variable overrides. Other programs' lines are passed over.
+    """The settings in the file that no variable overrides. Other programs' lines are ignored.
 
-    pydantic-settings' own reader would leave the server open: it passes over a missing file, and a
+    pydantic-settings' own reader would leave the server open: it ignores a missing file, and a
     line that it cannot parse or that has no `=`. It also rewrites a key that holds `${…}`, and
     fails on UTF-16 and Windows-1252. `tests/server/test_settings.py` has each case.
     """

@@ -1,92 +1,34 @@
-"""Prometheus metrics. The counters are read off the meter, so the two cannot disagree."""
+"""The server's ledger, and the Prometheus metrics that are read from it."""
 
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import fields
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from foveate.camera.glimpse import Glimpse
 from foveate.ledger import Link, Totals
 from foveate.protocol.documents import Rates, Usage
-from foveate.server.limits.capacity import Capacity
-
-BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
-
-
-class Metrics:
-    def __init__(self, meter: Meter, capacities: dict[str, Capacity]) -> None:
-        self._meter, self._capacities = meter, capacities
-        self.registry = CollectorRegistry()
-        self.registry.register(self)
-        ProcessCollector(registry=self.registry)
-        self.requests = Histogram(
-            "foveate_request_seconds",
-            "Wall time from an HTTP request to the start of its reply.",
-            ("route", "status"),
-            buckets=BUCKETS,
-            registry=self.registry,
-        )
-        self.steps = Histogram(
-            "foveate_stream_step_seconds",
-            "Wall time to answer a stream's message, or for one step of a run, without pacing.",
-            ("type",),
-            buckets=BUCKETS,
-            registry=self.registry,
-        )
-
-    def collect(self) -> Iterator[Metric]:
-        totals = self._meter.usage(Link())
-        for name, value, meaning in (
-            ("pixels_read", totals.pixels_read, "Pixels read: samples, or their modelled cost."),
-            ("samples", totals.samples, "RGB samples that left a camera."),
-            ("sample_bytes", totals.bytes, "Bytes of those samples."),
-            ("glimpses", totals.glimpses, "Exposures."),
-            ("frames", totals.frames, "Images and video frames looked at."),
-            ("scene_pixels", totals.scene_pixels, "All the pixels of those frames."),
-        ):
-            yield CounterMetricFamily(f"foveate_{name}", meaning, value)
-        for name, capacity in self._capacities.items():
-            yield GaugeMetricFamily(f"foveate_{name}", f"The {capacity.what}.", capacity.held)
-
-
-class Timing:
-    """Middleware that times each request under its route, never under a path a client made up."""
-
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._requests = app, metrics.requests
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start = time.perf_counter()
-
-        async def timed(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "path", "other")
-                self._requests.labels(route, message["status"]).observe(time.perf_counter() - start)
-            await send(message)
-
-        await self._app(scope, receive, timed if scope["type"] == "http" else send)
-
+from foveate.server.limits.capacity import Limits
 
 WINDOWS = (1, 10, 60)
 """The seconds over which recent rates are given."""
 
+BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
 
 class Meter:
-    """Any thread may count. Count before the reply leaves, so that no client is ever ahead."""
+    """The reads of all requests and streams. Any thread may add, and does so before it replies."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.totals = Totals()
         self._clock, self._start = clock, clock()
         self._by_second: deque[tuple[int, Totals]] = deque(maxlen=max(WINDOWS) + 1)
         self._lock = threading.Lock()
-
-    def count(self, glimpses: Iterable[Glimpse]) -> None:
-        """Count one camera's glimpses."""
-        self.add(Totals.of(glimpses))
 
     def add(self, added: Totals) -> None:
         with self._lock:
@@ -114,3 +56,49 @@ class Meter:
 
     def _age(self) -> float:
         return self._clock() - self._start
+
+
+class Metrics:
+    def __init__(self, meter: Meter, limits: Limits) -> None:
+        self._meter, self._limits = meter, limits
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        histogram = partial(Histogram, buckets=BUCKETS, registry=self.registry)
+        self.requests = histogram(
+            "foveate_request_seconds",
+            "Wall time from an HTTP request to the start of its reply.",
+            ("route", "status"),
+        )
+        self.steps = histogram(
+            "foveate_stream_step_seconds",
+            "Wall time to answer a stream's message, or for one step of a run, without pacing.",
+            ("type",),
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        usage = self._meter.usage(Link())
+        counters = {each.name: each.name for each in fields(Totals)} | {"sample_bytes": "bytes"}
+        for name, field in counters.items():
+            meaning = Usage.model_fields[field].description or ""
+            yield CounterMetricFamily(f"foveate_{name}", meaning, getattr(usage, field))
+        for name, capacity in vars(self._limits).items():
+            yield GaugeMetricFamily(f"foveate_{name}", f"The {capacity.what}.", capacity.held)
+
+
+class Timing:
+    """Middleware that times each request under its route, never under a path a client made up."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._requests = app, metrics.requests
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = time.perf_counter()
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "other")
+                self._requests.labels(route, message["status"]).observe(time.perf_counter() - start)
+            await send(message)
+
+        await self._app(scope, receive, timed if scope["type"] == "http" else send)

@@ -6,7 +6,7 @@ cannot forge, show such a request:
 - `Origin` names the page's site. A browser sends it with every POST and every stream. A GET may
   have only `Sec-Fetch-Site`, which says whether the page is the server's own.
 - `Host` shows DNS rebinding. There a site points its own name at this server, so its page counts
-  as the server's own. The page cannot do that with a name that strangers do not control.
+  as the server's own. So the server answers only to names that strangers cannot control.
 """
 
 import ipaddress
@@ -19,7 +19,8 @@ from fastapi.middleware.cors import CORSMiddleware
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from foveate.server.problems import problem_at
+from foveate.protocol.documents import GLIMPSES_HEADER, PIXELS_HEADER, WARNING_HEADER
+from foveate.server.problems import problem
 from foveate.server.settings import Settings, listed
 
 _CLUSTER_SUFFIXES = (".internal", ".svc", ".cluster.local")
@@ -27,18 +28,18 @@ _CLUSTER_SUFFIXES = (".internal", ".svc", ".cluster.local")
 
 def install(app: FastAPI, settings: Settings) -> None:
     if "*" not in settings.allowed_origins:
-        app.add_middleware(Guard, settings)
+        app.add_middleware(OriginGuard, settings)
     if settings.allowed_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.allowed_origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization"],
-            expose_headers=["Foveate-Pixels-Read", "Foveate-Glimpses", "Retry-After"],
+            expose_headers=[PIXELS_HEADER, GLIMPSES_HEADER, WARNING_HEADER, "Retry-After"],
         )
 
 
-class Guard:
+class OriginGuard:
     """Middleware that answers 403 to a page of a site that the operator did not name."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
@@ -56,7 +57,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan" and (cause := self._refusal(scope)):
-            await problem_at(scope["path"], 403, cause)(scope, receive, send)
+            await problem(scope["path"], 403, cause)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 

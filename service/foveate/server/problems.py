@@ -9,10 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
-from starlette.requests import HTTPConnection
 
 from foveate import errors
-from foveate.errors import ClassifierError, SlowClassifierError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = 1
@@ -28,9 +26,9 @@ _STATUSES: dict[type[Exception], int] = {
     errors.MissingExtraError: 415,
     errors.OptionError: 422,
     errors.ModelError: 500,
-    ClassifierError: 502,
+    errors.ClassifierError: 502,
     BusyError: 503,
-    SlowClassifierError: 504,
+    errors.SlowClassifierError: 504,
 }
 
 
@@ -55,12 +53,6 @@ def status_of(error: errors.FoveateError) -> int:
 
 
 def problem(
-    request: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
-) -> Response:
-    return problem_at(request.scope["path"], status, detail, headers)
-
-
-def problem_at(
     path: str, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail).model_dump()
@@ -73,12 +65,12 @@ def problem_at(
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.FoveateError)
     async def refused(request: Request, error: errors.FoveateError) -> Response:
-        return problem(request, status_of(error), str(error))
+        return problem(request.scope["path"], status_of(error), str(error))
 
     @app.exception_handler(HTTPException)
     async def failed(request: Request, error: HTTPException) -> Response:
-        return problem(request, error.status_code, error.detail, error.headers)
+        return problem(request.scope["path"], error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return problem(request, 422, errors.describe_invalid(error.errors()))
+        return problem(request.scope["path"], 422, errors.describe_invalid(error.errors()))

@@ -44,6 +44,9 @@ class Settings(BaseSettings):
         default=None, description="A folder of your own models, from foveate train."
     )
     provider: str = Field(default=CPU, description="ONNX Runtime's execution provider.")
+    plugins: str | None = Field(
+        default=None, description="Modules that register presets or sensors, with commas between."
+    )
     api_key: str | None = Field(
         default=None,
         validate_default=False,
@@ -69,7 +72,7 @@ class Settings(BaseSettings):
         default=64_000_000, gt=0, description="Pixels of all streams' scenes."
     )
     idle_timeout: float = Field(
-        default=60, gt=0, description="Seconds for which a client may say nothing, or read nothing."
+        default=60, gt=0, description="Seconds for which a client may send or read nothing."
     )
     origins: str | None = Field(
         default=None,
@@ -103,7 +106,7 @@ class Settings(BaseSettings):
         default=None, description="The classifier's mean, on a scale of 0 to 1."
     )
     classifier_std: Annotated[Colour | None, NoDecode] = Field(
-        default=None, description="The classifier's standard deviation, likewise."
+        default=None, description="The classifier's standard deviation, on that scale."
     )
     classifier_timeout: float = Field(
         default=TIMEOUT, gt=0, description="Seconds for the classifier to answer."
@@ -123,7 +126,7 @@ class Settings(BaseSettings):
 
     @field_validator("api_key", mode="before")
     @classmethod
-    def _usable(cls, given: object) -> str:
+    def _check_key(cls, given: object) -> str:
         key = given.strip() if isinstance(given, str) else given
         if key in (None, ""):
             raise ValueError(f"it is empty; give a key, or remove {PREFIX}API_KEY to need none")
@@ -133,7 +136,7 @@ class Settings(BaseSettings):
 
     @field_validator("allowed_hosts")
     @classmethod
-    def _names(cls, hosts: str | None) -> str | None:
+    def _check_hosts(cls, hosts: str | None) -> str | None:
         for host in listed(hosts):
             if not re.fullmatch(r"\*|(\*\.)?[\w.-]+(:\d+)?", host):
                 raise ValueError(f"expected * or a name, as foveate.example.com, got {host!r}")
@@ -141,7 +144,7 @@ class Settings(BaseSettings):
 
     @field_validator("origins")
     @classmethod
-    def _sites(cls, origins: str | None) -> str | None:
+    def _check_origins(cls, origins: str | None) -> str | None:
         for origin in listed(origins):
             if not re.fullmatch(r"\*|null|[\w+.-]+://[^/*]+/?", origin):
                 raise ValueError(f"expected * or a site, as https://example.com, got {origin!r}")

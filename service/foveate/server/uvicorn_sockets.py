@@ -1,4 +1,4 @@
-"""uvicorn's connections, with the limits and endings that ASGI gives an application no say in."""
+"""uvicorn's connections, with the limits and timeouts that an ASGI application cannot set."""
 
 import asyncio
 from typing import Any
@@ -10,19 +10,19 @@ from websockets.protocol import State
 
 from foveate.server.limits.capacity import Claim
 from foveate.server.limits.header_limit import HeaderLimit
-from foveate.server.limits.message_socket import refusal
+from foveate.server.limits.message_socket import error_message
 from foveate.server.problems import BusyError
 from foveate.server.service import Service
 
 SERVICE = "foveate.service"
 """The key of the service in the lifespan's state."""
 
-SMALL = 1 << 16
-"""So many bytes of a stream are never refused, so that a full server still hears `stop`."""
+ALWAYS_ACCEPTED = 1 << 16
+"""A message of up to this many bytes is never refused, so a full server still gets `stop`."""
 
 
-class _Counted(asyncio.Protocol):
-    """A reply counts towards the bytes in flight for as long as its client is behind."""
+class _CountsUnreadBytes(asyncio.Protocol):
+    """A reply counts towards the bytes in flight until its client has read it."""
 
     app_state: dict[str, Any]
     transport: asyncio.Transport
@@ -30,7 +30,7 @@ class _Counted(asyncio.Protocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._service: Service = self.app_state[SERVICE]
-        self._unread = Claim(self._service.bytes)
+        self._unread = Claim(self._service.limits.bytes_in_flight)
 
     def pause_writing(self) -> None:
         super().pause_writing()
@@ -45,7 +45,7 @@ class _Counted(asyncio.Protocol):
         self._unread.set(0)
 
 
-class HttpSocket(_Counted, HeaderLimit):
+class HttpSocket(_CountsUnreadBytes, HeaderLimit):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._watch(None)
@@ -60,7 +60,7 @@ class HttpSocket(_Counted, HeaderLimit):
         self._watchdog.cancel()
 
     def _watch(self, before: object) -> None:
-        """uvicorn waits for ever for a request's head, and for its reply to be read."""
+        """Cut a connection with no progress since `before`. uvicorn would wait for ever."""
         now = self.cycle, (unread := self.transport.get_write_buffer_size())
         at_work = self.cycle and not self.cycle.response_complete and not unread
         if now == before and not at_work:
@@ -70,24 +70,24 @@ class HttpSocket(_Counted, HeaderLimit):
             self._watchdog = self.loop.call_later(timeout, self._watch, now)
 
 
-class StreamSocket(_Counted, WebSocketsSansIOProtocol):
+class StreamSocket(_CountsUnreadBytes, WebSocketsSansIOProtocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self._arriving = Claim(self._service.bytes)
+        self._arriving = Claim(self._service.limits.bytes_in_flight)
 
     def data_received(self, data: bytes) -> None:
         """Count a message as it arrives, since the application sees none of it before its end."""
         try:
             if self.conn.eof_sent:  # the parser now discards all that it is given
                 self._arriving.set(0)
-            elif (length := self._arriving.amount + len(data)) <= SMALL:
+            elif (length := self._arriving.amount + len(data)) <= ALWAYS_ACCEPTED:
                 self._arriving.set(length)
             else:
                 self._arriving.grow(len(data))
         except BusyError as error:
             if self.conn.state is State.OPEN:
-                told = refusal(503, str(error), fatal=True)
-                self.conn.send_text(told.model_dump_json().encode())
+                message = error_message(503, str(error), fatal=True)
+                self.conn.send_text(message.model_dump_json().encode())
             self.conn.fail(1013, str(error))
             self._hang_up(1013)
         else:
@@ -95,7 +95,7 @@ class StreamSocket(_Counted, WebSocketsSansIOProtocol):
 
     async def receive(self) -> ASGIReceiveEvent:
         event = await super().receive()
-        if self.queue.empty():  # the line counts it from here on
+        if self.queue.empty():  # the MessageSocket counts it from here on
             self._arriving.set(0)
         return event
 

@@ -150,13 +150,24 @@ def test_bad_input_gets_a_problem_that_names_the_cause(server, png, path, send, 
 
 def test_openapi_describes_the_routes(server):
     route = server.http.get("/openapi.json").json()["paths"]["/v1/reconstruct"]["post"]
-    assert {each["name"] for each in route["parameters"]} == {
-        "budget",
-        "preset",
-        "seed",
-        "size",
-        "noise",
-        "shake",
-        "bit_depth",
-    }
+    schemas = {each["name"]: each["schema"] for each in route["parameters"]}
+    assert {"budget", "preset", "seed", "size", "noise", "shake", "bit_depth"} <= schemas.keys()
+    assert not {"models", "provider", "policy"} & schemas.keys()
+    assert {"default", "uniform", "saccadic-7x7"} <= set(schemas["preset"]["enum"])
     assert "image/png" in route["responses"]["200"]["content"]
+
+
+@pytest.mark.parametrize("route", ["reconstruct", "glimpse", "acquire"])
+def test_a_deep_image_gets_a_warning_until_its_bit_depth_is_given(server, photo, route):
+    Image.fromarray(photo[..., 0].astype(np.uint16) * 16).save(file := io.BytesIO(), "PNG")
+    files = {"image": file.getvalue()}
+    if route == "acquire":
+        files["template"] = encode(photo[30:62, 80:112, [0, 0, 0]])
+
+    def headers(**query):
+        return (
+            server.http.post(f"/v1/{route}", params=query, files=files).raise_for_status().headers
+        )
+
+    assert "bit_depth" in headers()["Foveate-Warning"]
+    assert "Foveate-Warning" not in headers(bit_depth=12)

@@ -1,9 +1,10 @@
-"""Bounds on what the server holds at once. Past one it refuses at once, and queues nothing."""
+"""Limits on what the server holds at once. Past one it refuses, and queues nothing."""
 
 from dataclasses import dataclass
 from typing import Self
 
 from foveate.server.problems import BusyError
+from foveate.server.settings import Settings
 
 
 @dataclass
@@ -15,8 +16,8 @@ class Capacity:
     held: int = 0
 
     def check(self, amount: int = 1, own: int = 0) -> None:
-        """Refuse `amount` more to someone who already holds `own`, unless there is room."""
-        # What other limits let in must fit on an idle server, or it would be refused for ever.
+        """Raise `BusyError` unless `amount` more fits. `own` is what the caller holds already."""
+        # A sole holder may pass the limit, or a large request would be refused for ever.
         if self.held > own and self.held + amount > self.limit:
             raise BusyError(f"the server is at its limit of {self.limit:,} {self.what}; try again")
 
@@ -38,7 +39,7 @@ class Claim:
         self.set(self.amount + more)
 
     def set(self, amount: int) -> None:
-        """Count what is held already, whether or not there is room for it."""
+        """Count what is held already, even if it is past the limit."""
         self.capacity.held += amount - self.amount
         self.amount = amount
 
@@ -47,3 +48,14 @@ class Claim:
 
     def __exit__(self, *_: object) -> None:
         self.set(0)
+
+
+class Limits:
+    """One server's capacities. Each is also a Prometheus gauge of the same name."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.jobs = Capacity("requests at work", settings.max_jobs)
+        self.bytes_in_flight = Capacity("bytes in flight", settings.max_bytes_in_flight)
+        self.pixels_in_flight = Capacity("pixels in flight", settings.max_pixels_in_flight)
+        self.open_streams = Capacity("open streams", settings.max_streams)
+        self.stream_pixels = Capacity("pixels in open streams", settings.max_stream_pixels)

@@ -1,4 +1,4 @@
-"""A WebSocket as a line for messages, on which no wait is endless."""
+"""A WebSocket that carries the protocol's messages, and whose sends and receives time out."""
 
 import asyncio
 from collections.abc import Iterable
@@ -16,33 +16,33 @@ from foveate.server.settings import Settings
 
 
 class ClientGoneError(Exception):
-    """The client has left or has stopped reading, so it can be told nothing more."""
+    """The client has left or has stopped reading, so nothing more can be sent to it."""
 
 
 @dataclass
 class FatalStreamError(Exception):
-    """Why a stream is closed against its client's will: a close code, and the error to send."""
+    """The server ends the stream: it sends `status` and `detail`, and closes with `code`."""
 
     code: int
     status: int
     detail: str
 
 
-def refusal(status: int, detail: str, fatal: bool) -> replies.Error:
+def error_message(status: int, detail: str, fatal: bool) -> replies.Error:
     retry_after = RETRY_AFTER if status == 503 else None
     return replies.Error(status=status, detail=detail, fatal=fatal, retry_after=retry_after)
 
 
 class MessageSocket:
-    """Listens one message ahead, so that a `stop` or a departure is noticed during a run.
+    """Receives one message ahead, so that a `stop` or a departure is noticed during a run.
 
     That message, and the one that is being answered, count towards `bytes_in_flight`.
     """
 
     def __init__(self, socket: WebSocket, settings: Settings, bytes_in_flight: Capacity) -> None:
         self._socket, self._settings = socket, settings
-        self._ahead, self._in_hand = Claim(bytes_in_flight), Claim(bytes_in_flight)
-        self._next = asyncio.create_task(self._listen())
+        self._ahead, self._current = Claim(bytes_in_flight), Claim(bytes_in_flight)
+        self._next = asyncio.create_task(self._receive_event())
 
     def __enter__(self) -> Self:
         return self
@@ -50,18 +50,20 @@ class MessageSocket:
     def __exit__(self, *_: object) -> None:
         self._next.cancel()
         self._ahead.set(0)
-        self._in_hand.set(0)
+        self._current.set(0)
 
     @property
     def has_message(self) -> bool:
         return self._next.done()
 
-    async def receive(self, unless: Iterable[asyncio.Future[bool]] = ()) -> requests.Request | None:
-        """The next request, or None if one of `unless` is done first."""
+    async def receive(
+        self, interrupts: Iterable[asyncio.Future[bool]] = ()
+    ) -> requests.Request | None:
+        """The next request, or None if one of `interrupts` is done first."""
         timeout, limit = self._settings.idle_timeout, self._settings.max_body
-        self._in_hand.set(0)
+        self._current.set(0)
         if not self._next.done():
-            waits: list[asyncio.Future[Message] | asyncio.Future[bool]] = [self._next, *unless]
+            waits: list[asyncio.Future[Message] | asyncio.Future[bool]] = [self._next, *interrupts]
             done, _ = await asyncio.wait(waits, timeout=timeout, return_when="FIRST_COMPLETED")
             if not done:
                 raise FatalStreamError(1001, 408, f"the stream was idle for {timeout:g} s")
@@ -69,8 +71,8 @@ class MessageSocket:
                 return None
         frame = _frame(self._event())
         self._ahead.set(0)
-        self._in_hand.set(len(frame))
-        self._next = asyncio.create_task(self._listen())
+        self._current.set(len(frame))
+        self._next = asyncio.create_task(self._receive_event())
         if len(frame) > limit:  # uvicorn refuses it as it arrives, but other hosts may not
             raise FatalStreamError(
                 1009, 413, f"the message is too large: the limit is {limit:,} bytes"
@@ -92,16 +94,16 @@ class MessageSocket:
         )
 
     async def close(
-        self, ending: FatalStreamError | None, summary: replies.Summary | None = None
+        self, error: FatalStreamError | None, summary: replies.Summary | None = None
     ) -> None:
         with suppress(ClientGoneError):
-            if ending:
-                await self.send(refusal(ending.status, ending.detail, fatal=True))
+            if error:
+                await self.send(error_message(error.status, error.detail, fatal=True))
             if summary:
                 await self.send(summary)
-            await self._send({"type": "websocket.close", "code": ending.code if ending else 1000})
+            await self._send({"type": "websocket.close", "code": error.code if error else 1000})
 
-    async def _listen(self) -> Message:
+    async def _receive_event(self) -> Message:
         event = await self._socket.receive()
         self._ahead.set(len(_frame(event)))
         return event

@@ -1,4 +1,7 @@
-"""The threads that decode, infer and encode, so that the event loop never does."""
+"""The threads that decode, infer and encode, so that the event loop never does.
+
+Work has a cost in time and one in memory. The unit of both is a pixel of the default preset.
+"""
 
 import asyncio
 import threading
@@ -12,37 +15,54 @@ from foveate.observer.presets import SACCADIC, PresetSource
 from foveate.observer.saccadic.gaze import WHOLE
 from foveate.protocol.requests import SceneSize
 
-LANES = (1_000_000, 10_000_000)
-"""Work past each of these efforts has threads of its own, and holds up nothing smaller."""
+POOL_COSTS = (1_000_000, 10_000_000)
+"""Work past each of these time costs has threads of its own, so smaller work never waits for it."""
 
-IN_TURNS = 100_000
-"""Threads take turns at work of less effort than this."""
+SMALL_COST = 100_000
+"""Work below this time cost runs under the `TurnLock`."""
+
+MIN_COST = 10_000
+"""The time cost of an episode, however small its scene."""
+
+SACCADIC_TIME_COST, SACCADIC_STATE_COST = 15, 10
+"""The time for one pixel of a saccadic preset, and the memory for one of its ConvLSTM's state."""
+
+
+def time_cost(size: SceneSize, preset: PresetSource) -> int:
+    """How long a scene keeps a thread busy."""
+    per_pixel = SACCADIC_TIME_COST if preset in SACCADIC else 1
+    return max(size.decoded, per_pixel * size.kept, MIN_COST)
+
+
+def memory_cost(size: SceneSize, preset: PresetSource) -> int:
+    """What a stream holds between its messages."""
+    return size.kept + (SACCADIC_STATE_COST * min(size.kept, WHOLE) if preset in SACCADIC else 0)
 
 
 class Workers:
     def __init__(self, threads: int) -> None:
-        self._lanes = [ThreadPoolExecutor(threads, "foveate") for _ in range(len(LANES) + 1)]
+        self._pools = [ThreadPoolExecutor(threads, "foveate") for _ in range(len(POOL_COSTS) + 1)]
         self._parsing = ThreadPoolExecutor(threads, "foveate-parsing")
         self.turns = TurnLock()
 
-    async def run[T](self, work: Callable[[], T], effort: int = 0) -> T:
-        if 0 < effort < IN_TURNS:
+    async def run[T](self, work: Callable[[], T], cost: int = 0) -> T:
+        if 0 < cost < SMALL_COST:
             work = partial(self.turns.run, work)
-        lane = self._lanes[bisect_left(LANES, effort)]
-        return await asyncio.get_running_loop().run_in_executor(lane, work)
+        pool = self._pools[bisect_left(POOL_COSTS, cost)]
+        return await asyncio.get_running_loop().run_in_executor(pool, work)
 
     async def parse[T](self, work: Callable[[], T], length: int) -> T:
-        """Look into a body of so many bytes. A refusal may follow, so it waits behind no scene."""
-        lane = self._parsing if length > LANES[0] else self._lanes[0]
-        return await asyncio.get_running_loop().run_in_executor(lane, work)
+        """Parse a body of `length` bytes. It may be refused, so it waits for no large scene."""
+        pool = self._parsing if length > POOL_COSTS[0] else self._pools[0]
+        return await asyncio.get_running_loop().run_in_executor(pool, work)
 
     def close(self) -> None:
-        for lane in (*self._lanes, self._parsing):
-            lane.shutdown(wait=False, cancel_futures=True)
+        for pool in (*self._pools, self._parsing):
+            pool.shutdown(wait=False, cancel_futures=True)
 
 
 class TurnLock:
-    """Threads take turns at the Python of small scenes, and run their networks side by side.
+    """Lets one thread at a time run the Python for a small scene. Networks run in parallel.
 
     On small arrays NumPy releases the interpreter's lock hundreds of times an episode, each for a
     few microseconds. Threads that then take it from each other lose more than they gain. So each
@@ -62,7 +82,7 @@ class TurnLock:
 
     @contextmanager
     def released(self) -> Iterator[None]:
-        """Marks a network's run, for which other threads need not wait."""
+        """Release the lock while a network runs."""
         self._release()
         yield
         self._thread.holds = getattr(self._thread, "takes_turns", False) and self.lock.acquire()
@@ -71,24 +91,3 @@ class TurnLock:
         if getattr(self._thread, "holds", False):
             self._thread.holds = False
             self.lock.release()
-
-
-SACCADIC_EFFORT = 15
-"""A pixel of a saccadic preset takes about as long as so many of `default`."""
-
-STATE_ROOM = 10
-"""A pixel of the ConvLSTM's state takes about as much memory as so many of `default`."""
-
-LEAST_EFFORT = 10_000
-"""However small a scene is, its episode takes about as long as so many pixels."""
-
-
-def time_cost(weight: SceneSize, preset: PresetSource) -> int:
-    """How long a scene keeps a thread."""
-    each = SACCADIC_EFFORT if preset in SACCADIC else 1
-    return max(weight.decoded, each * weight.kept, LEAST_EFFORT)
-
-
-def memory_cost(weight: SceneSize, preset: PresetSource) -> int:
-    """What a stream holds between its messages."""
-    return weight.kept + (STATE_ROOM * min(weight.kept, WHOLE) if preset in SACCADIC else 0)

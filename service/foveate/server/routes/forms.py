@@ -1,4 +1,8 @@
-"""The image files in a request's body, which is one of them or a multipart form."""
+"""The image files in a request's body, which is one file or a multipart form.
+
+Starlette's form parser turns a part that has no file name into text, from UTF-8 or else Latin-1, so
+its bytes are lost. `test_a_plain_form_field_keeps_its_bytes` fails with it.
+"""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +26,7 @@ def form_body(names: Sequence[str]) -> dict[str, Any]:
 
 
 def parts_of(body: bytes, content_type: str | None, names: Sequence[str]) -> list[bytes]:
-    """The named parts of a form. One image may have any name, or be the body under any label."""
+    """The named parts of a form. A single image may have any name, or be the whole body."""
     kind, parameters = parse_options_header(content_type)
     is_form = kind.lower() == b"multipart/form-data" and b"boundary" in parameters
     if len(names) == 1 and not is_form:
@@ -53,16 +57,9 @@ def _form(body: bytes, boundary: bytes, names: Sequence[str]) -> list[tuple[str,
         file.file_object.seek(0)
         keep(file.field_name, file.file_object.read())
 
+    config = {"MAX_MEMORY_FILE_SIZE": math.inf}  # no image is written to disk
     try:
-        in_memory = {"MAX_MEMORY_FILE_SIZE": math.inf}
-        form = FormParser(
-            "multipart/form-data",
-            on_field,
-            on_file,
-            None,
-            boundary,
-            config=in_memory,
-        )
+        form = FormParser("multipart/form-data", on_field, on_file, None, boundary, config=config)
         form.write(body)
         form.finalize()
     except FormParserError as error:

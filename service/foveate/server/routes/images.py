@@ -1,4 +1,4 @@
-"""The routes that take one image and answer once."""
+"""The routes that take an image and answer once."""
 
 from typing import Annotated
 
@@ -11,31 +11,49 @@ from foveate.camera.superpixels import Fovea
 from foveate.ledger import Totals
 from foveate.observer.observer import Observer
 from foveate.options import MIN_BUDGET, Part
-from foveate.protocol.documents import ClassificationDocument
-from foveate.protocol.requests import MAX_RADIUS, LoopRequest, SceneSize, StrictModel, option_fields
+from foveate.protocol.documents import ClassificationDocument, GlimpseDocument, ResultDocument
+from foveate.protocol.requests import (
+    MAX_RADIUS,
+    LoopRequest,
+    OptionRequest,
+    SceneSize,
+    with_options,
+)
 from foveate.server.limits.workers import time_cost
-from foveate.server.routes import replies
+from foveate.server.routes import formats
 from foveate.server.routes.forms import form_body
-from foveate.server.routes.replies import usage_headers
-from foveate.server.routes.uploads import IMAGE_BODY, with_scene, with_scenes
-from foveate.server.service import TheService
+from foveate.server.routes.uploads import Upload
 from foveate.stopping import Inquiry
 from foveate.targeting.templates.finder import BUDGET, find
 from foveate.tasks.classifying import TOP
 
 router = APIRouter(prefix="/v1")
 
+IMAGE_BODY = form_body(["image"])
+ACQUIRE_PARTS = ("image", "template")
+
+
+@router.post(
+    "/reconstruct",
+    openapi_extra=IMAGE_BODY,
+    responses=formats.documented(formats.RESULT_TYPES, ResultDocument),
+)
+async def reconstruct(request: Request, query: Annotated[LoopRequest, Query()]) -> Response:
+    """Read a share of the image's pixels, and return the picture rebuilt from them."""
+    upload, kind = Upload(request), formats.negotiate(request, formats.RESULT_TYPES)
+    options = query.amend(upload.service.options)
+
+    def work(scene: Picture) -> Response:
+        result = episode.reconstruct(scene, options=options)
+        return upload.reply(formats.result_body(result, kind), kind, Totals.of(result.glimpses))
+
+    return await upload.run(work, options)
+
 
 class GlimpseQuery(LoopRequest):
-    x: float | None = Field(
-        None, description="The fovea's centre from the left; by default the middle."
-    )
-    y: float | None = Field(
-        None, description="The fovea's centre from the top; by default the middle."
-    )
-    radius: float = Field(
-        Fovea.radius, gt=0, le=MAX_RADIUS, description="The fovea's radius, in pixels."
-    )
+    x: float | None = Field(None, description="The fovea's x. By default, the middle.")
+    y: float | None = Field(None, description="The fovea's y. By default, the middle.")
+    radius: float = Field(Fovea.radius, gt=0, le=MAX_RADIUS, description="In pixels.")
 
     def fovea(self, height: int, width: int) -> Fovea:
         x, y = width / 2 if self.x is None else self.x, height / 2 if self.y is None else self.y
@@ -43,101 +61,70 @@ class GlimpseQuery(LoopRequest):
 
 
 @router.post(
-    "/reconstruct",
-    openapi_extra=IMAGE_BODY,
-    responses=replies.documented(replies.RESULT_TYPES, replies.ResultDocument),
-)
-async def reconstruct(
-    request: Request, service: TheService, query: Annotated[LoopRequest, Query()]
-) -> Response:
-    """Read a share of the image's pixels, and return the picture rebuilt from them."""
-    kind = replies.negotiate(request, replies.RESULT_TYPES)
-    options = query.amend(service.options)
-
-    def work(scene: Picture) -> Response:
-        result = episode.reconstruct(scene, options=options)
-        reply = replies.result_reply(result, kind)
-        service.meter.count(result.glimpses)
-        return reply
-
-    return await with_scene(request, service, options, work)
-
-
-@router.post(
     "/glimpse",
     openapi_extra=IMAGE_BODY,
-    responses=replies.documented(replies.GLIMPSE_TYPES, replies.GlimpseDocument),
+    responses=formats.documented(formats.GLIMPSE_TYPES, GlimpseDocument),
 )
-async def glimpse(
-    request: Request, service: TheService, query: Annotated[GlimpseQuery, Query()]
-) -> Response:
+async def glimpse(request: Request, query: Annotated[GlimpseQuery, Query()]) -> Response:
     """Look once at the image, with the fovea where the query says, and return only the samples."""
-    kind = replies.negotiate(request, replies.GLIMPSE_TYPES)
-    options = query.amend(service.options)
+    upload, kind = Upload(request), formats.negotiate(request, formats.GLIMPSE_TYPES)
+    options = query.amend(upload.service.options)
 
     def work(scene: Picture) -> Response:
         camera, observer = episode.pair(scene, Observer, options)
-        readout = observer.readout_at(query.fovea(camera.height, camera.width))
-        glimpse = camera.read(readout)
-        service.meter.count([glimpse])
-        return replies.glimpse_reply(glimpse, kind)
+        glimpse = camera.read(observer.readout_at(query.fovea(camera.height, camera.width)))
+        return upload.reply(formats.glimpse_body(glimpse, kind), kind, Totals.of([glimpse]))
 
-    return await with_scene(request, service, options, work)
+    return await upload.run(work, options)
 
 
-class ClassifyQuery(option_fields(Part.ALL, without=["size"])):  # type: ignore[misc]
+@with_options(Part.ALL, without=["size"])
+class ClassifyQuery(OptionRequest):
     top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
 
 
 @router.post(
     "/classify",
     openapi_extra=IMAGE_BODY,
+    response_model=ClassificationDocument,
     responses={
         501: {"description": "The server was started without a classifier."},
         502: {"description": "The classifier is down, or its answer is malformed."},
         504: {"description": "The classifier did not answer in time."},
     },
 )
-async def classify(
-    request: Request,
-    response: Response,
-    service: TheService,
-    query: Annotated[ClassifyQuery, Query()],
-) -> ClassificationDocument:
+async def classify(request: Request, query: Annotated[ClassifyQuery, Query()]) -> Response:
     """Frame the image for the server's classifier, read a share of that, and label the result."""
-    if service.downstream is None:
-        raise HTTPException(501, "this server has no classifier; start it with --classifier")
-    classifier = await service.downstream.classifier()
+    service = (upload := Upload(request)).service
     options = query.amend(service.options)
+    if service.classifier_pool is None:
+        raise HTTPException(501, "this server has no classifier; start it with --classifier")
+    classifier = await service.classifier_pool.classifier()
 
     def begin(scene: Picture) -> tuple[Inquiry, Picture | None]:
         inquiry = Inquiry.begin(classifier.frame(scene), options)
         return inquiry, inquiry.next_picture()
 
-    inquiry, picture = await with_scene(request, service, options, begin)
-    effort = time_cost(SceneSize(0, classifier.size**2), query.preset)
+    inquiry, picture = await upload.run(begin, options)
+    cost = time_cost(SceneSize(0, classifier.size**2), options.preset)
     while picture is not None:  # no worker waits for the classifier
-        labels = await service.downstream.labels(picture, query.top)
+        labels = await service.classifier_pool.labels(picture, query.top)
         inquiry.hear(labels[0].index, labels[0].confidence)
-        picture = await service.workers.run(inquiry.next_picture, effort)
-    result = inquiry.result
-    totals = Totals.of(result.glimpses)
-    await service.workers.run(lambda: service.meter.add(totals))
-    response.headers.update(usage_headers(totals))
-    return ClassificationDocument(
+        picture = await service.workers.run(inquiry.next_picture, cost)
+    totals = Totals.of(inquiry.result.glimpses)
+    body = ClassificationDocument(
         classifier=classifier.name,
         labels=labels,
-        glimpses=len(result.glimpses),
-        pixels_read=result.pixels_read,
-        share=result.share,
-    )
+        glimpses=totals.glimpses,
+        pixels_read=totals.pixels_read,
+        share=totals.share,
+    ).model_dump_json()
+    return await service.workers.run(lambda: upload.reply(body, formats.JSON, totals))
 
 
-PARTS = ("image", "template")
-
-
-class AcquireQuery(StrictModel):
-    budget: float = Field(BUDGET, ge=MIN_BUDGET, le=1, description="The most of the image to read.")
+@with_options(Part.CAMERA, without=["size", "shake"])
+class AcquireQuery(OptionRequest):
+    budget: float = Field(BUDGET, ge=MIN_BUDGET, le=1, description="The largest share to read.")
 
 
 class FindingDocument(BaseModel):
@@ -145,26 +132,21 @@ class FindingDocument(BaseModel):
     x: float | None = Field(description="The template's centre from the left, if it was found.")
     y: float | None = Field(description="The template's centre from the top, if it was found.")
     box: tuple[int, int, int, int] | None = Field(description="Left, top, width and height.")
-    confidence: float = Field(description="0 to 1, in the best place that was seen.")
+    confidence: float = Field(description="0 to 1, for the best place that was seen.")
     path: list[tuple[float, float]] = Field(description="The x and y of each fovea, in order.")
     pixels_read: int
     share: float = Field(description="The pixels read ÷ the image's pixels.")
 
 
-@router.post("/acquire", openapi_extra=form_body(PARTS))
-async def acquire(
-    request: Request,
-    response: Response,
-    service: TheService,
-    query: Annotated[AcquireQuery, Query()],
-) -> FindingDocument:
+@router.post("/acquire", openapi_extra=form_body(ACQUIRE_PARTS), response_model=FindingDocument)
+async def acquire(request: Request, query: Annotated[AcquireQuery, Query()]) -> Response:
     """Find where the template lies in the image, or that it does not, reading few of its pixels."""
+    upload = Upload(request)
+    options = query.amend(upload.service.options)
 
-    def work(scenes: list[Picture]) -> FindingDocument:
-        image, template = scenes
-        finding = find(image, template, query.budget)
-        service.meter.add(totals := Totals.of(finding.glimpses))
-        response.headers.update(usage_headers(totals))
-        return FindingDocument(**finding.record())
+    def work(image: Picture, template: Picture) -> Response:
+        finding = find(image, template, query.budget, options=options)
+        body = FindingDocument(**finding.record()).model_dump_json()
+        return upload.reply(body, formats.JSON, Totals.of(finding.glimpses))
 
-    return await with_scenes(request, service, PARTS, service.options, work)
+    return await upload.run(work, options, ACQUIRE_PARTS)

@@ -1,6 +1,6 @@
 """The Open Inference Protocol's routes, which serve the loop as the model `foveate`."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Depends, HTTPException, Path, Request, Response
@@ -16,9 +16,7 @@ from foveate.options import Options
 from foveate.protocol.requests import LoopRequest, SceneSize
 from foveate.server.limits.workers import time_cost
 from foveate.server.problems import RESPONSES
-from foveate.server.routes.replies import usage_headers
-from foveate.server.routes.uploads import admitted
-from foveate.server.service import Service, TheService
+from foveate.server.routes.uploads import Upload
 from foveate.server.settings import Settings
 from foveate.tasks import inference_protocol
 from foveate.tasks.inference_protocol import Message
@@ -27,8 +25,8 @@ NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
 MAX_BATCH = 1024
 MODEL, VERSIONED = "/v2/models/{model}", "/v2/models/{model}/versions/{version}"
 
-_NOT_OURS = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
-"""Parameters that Triton's, KServe's and MLServer's clients add of their own accord."""
+_IGNORED = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
+"""Parameters that Triton's, KServe's and MLServer's clients add by themselves."""
 _TENSOR = {
     "type": "object",
     "required": ["name", "datatype", "shape"],
@@ -53,7 +51,7 @@ _JSON = {"schema": _REQUEST, "example": {"inputs": [_PIXEL], "parameters": {"bud
 _BODY = {"requestBody": {"required": True, "content": {"application/json": _JSON}}}
 
 
-async def _known(request: Request, model: Annotated[str, Path(examples=[NAME])]) -> None:
+async def _check_model(request: Request, model: Annotated[str, Path(examples=[NAME])]) -> None:
     version = request.path_params.get("version", VERSION)
     if (model, version) != (NAME, VERSION):
         detail = f"no model {model!r} of version {version}; there is {NAME!r}, of version {VERSION}"
@@ -61,7 +59,7 @@ async def _known(request: Request, model: Annotated[str, Path(examples=[NAME])])
 
 
 public = APIRouter(tags=["Open Inference Protocol"], responses={"4XX": RESPONSES["4XX"]})
-router = APIRouter(tags=public.tags, dependencies=[Depends(_known)])
+router = APIRouter(tags=public.tags, dependencies=[Depends(_check_model)])
 
 
 @public.get("/v2")
@@ -101,18 +99,19 @@ async def model_ready() -> dict[str, Any]:
 
 @router.post(f"{MODEL}/infer", openapi_extra=_BODY)
 @router.post(f"{VERSIONED}/infer", include_in_schema=False)
-async def infer(request: Request, service: TheService) -> Response:
+async def infer(request: Request) -> Response:
     """Reconstruct a batch. The request's parameters are the options of `/v1/reconstruct`."""
     json_length = request.headers.get(inference_protocol.JSON_LENGTH)
-    async with admitted(request, service) as body:
+    service = (upload := Upload(request)).service
+    async with upload.body() as body:
         message = await service.workers.parse(
             lambda: inference_protocol.decode(body, json_length, "inputs"), len(body)
         )
         scenes, options = _scenes(message), _options(message).amend(service.options)
-        weight = _weigh(scenes, options.size, service.settings)
-        effort = len(scenes) * time_cost(weight, options.preset)
-        with service.pixels.hold(len(scenes) * max(weight)):
-            return await service.workers.run(lambda: _answer(message, options, service), effort)
+        size = _scene_size(scenes, options.size, service.settings)
+        cost = len(scenes) * time_cost(size, options.preset)
+        with service.limits.pixels_in_flight.hold(len(scenes) * max(size)):
+            return await service.workers.run(lambda: _answer(message, options, upload), cost)
 
 
 def _scenes(message: Message) -> NDArray[np.uint8]:
@@ -128,26 +127,26 @@ def _scenes(message: Message) -> NDArray[np.uint8]:
 
 
 def _options(message: Message) -> LoopRequest:
-    ours = {name: value for name, value in message.parameters.items() if name not in _NOT_OURS}
+    ours = {name: value for name, value in message.parameters.items() if name not in _IGNORED}
     try:
-        return cast(LoopRequest, LoopRequest.model_validate(ours))
+        return LoopRequest.model_validate(ours)
     except ValidationError as error:
         raise OptionError(describe_invalid(error.errors())) from None
 
 
-def _weigh(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> SceneSize:
-    """That of each scene, if the batch is within the limits."""
+def _scene_size(scenes: NDArray[np.uint8], size: int | None, settings: Settings) -> SceneSize:
+    """The size of each scene. A batch that is past a limit is refused."""
     count, height, width, _ = scenes.shape
     check_limits(height, width, settings.max_pixels)
-    weight = SceneSize.of(height * width, size, settings.max_pixels)
+    scene_size = SceneSize.of(height * width, size, settings.max_pixels)
     if count > MAX_BATCH:
         raise TooLargeError(f"the batch is too large: {count:,} is past the limit of {MAX_BATCH:,}")
-    if 3 * count * max(weight) > settings.max_body:
+    if 3 * count * max(scene_size) > settings.max_body:
         raise TooLargeError(f"the reply would be past the limit of {settings.max_body:,} bytes")
-    return weight
+    return scene_size
 
 
-def _answer(message: Message, options: Options, service: Service) -> Response:
+def _answer(message: Message, options: Options, upload: Upload) -> Response:
     results = [episode.reconstruct(scene, options=options) for scene in message.tensors[INPUT]]
     totals = sum((Totals.of(result.glimpses) for result in results), Totals())
     reply = Message(
@@ -156,5 +155,6 @@ def _answer(message: Message, options: Options, service: Service) -> Response:
         message.id,
     )
     body, headers = inference_protocol.encode(reply, "outputs", message.wants_binary(OUTPUT), NAME)
-    service.meter.add(totals)
-    return Response(body, headers=headers | usage_headers(totals))
+    response = upload.reply(body, headers["Content-Type"], totals)
+    response.headers.update(headers)
+    return response

@@ -1,84 +1,88 @@
-"""From a request's body to work on its scene, within the server's limits."""
+"""From a request's body to work on its images and a counted reply, within the server's limits."""
 
 import asyncio
 import io
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
 
-from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
 from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
+from foveate.ledger import Totals
 from foveate.options import Options
+from foveate.protocol.documents import GLIMPSES_HEADER, PIXELS_HEADER, WARNING_HEADER
 from foveate.protocol.requests import SceneSize
 from foveate.server.limits.workers import time_cost
-from foveate.server.routes.forms import form_body, parts_of
-from foveate.server.service import Service
-
-IMAGE_BODY = form_body(["image"])
+from foveate.server.routes.forms import parts_of
+from foveate.server.service import service_of
 
 
-async def with_scene[T](
-    request: Request, service: Service, options: Options, work: Callable[[Picture], T]
-) -> T:
-    """Run `work` off the event loop, on the uploaded image framed to the options' `size`."""
-    return await with_scenes(request, service, ["image"], options, lambda scenes: work(scenes[0]))
+class Upload:
+    """One request that brings images."""
 
+    def __init__(self, request: Request) -> None:
+        self._request, self.service = request, service_of(request)
+        self._warnings: list[str] = []
 
-async def with_scenes[T](
-    request: Request,
-    service: Service,
-    names: Sequence[str],
-    options: Options,
-    work: Callable[[list[Picture]], T],
-) -> T:
-    """The same for the images in a form's parts, in the order of `names`."""
-    size, limit = options.size, service.settings.max_pixels
+    async def run[T](
+        self, work: Callable[..., T], options: Options, names: Sequence[str] = ("image",)
+    ) -> T:
+        """Call `work` off the event loop, with the scene of each part in `names`."""
+        service, limit = self.service, self.service.settings.max_pixels
 
-    def unwrap() -> tuple[list[bytes], list[SceneSize]]:
-        files = parts_of(body, request.headers.get("content-type"), names)
-        return files, [SceneSize.of(count_pixels(file, limit), size, limit) for file in files]
+        def read_headers() -> tuple[list[bytes], list[SceneSize]]:
+            files = parts_of(body, self._request.headers.get("content-type"), names)
+            return files, [SceneSize.of(count_pixels(f, limit), options.size, limit) for f in files]
 
-    def decode_and_work() -> T:
-        return work([load_scene(file, options, limit) for file in files])
+        def decode_and_work() -> T:
+            return work(*(load_scene(f, options, limit, self._warnings.append) for f in files))
 
-    async with admitted(request, service) as body:
-        files, weights = await service.workers.parse(unwrap, len(body))
-        effort = sum(time_cost(weight, options.preset) for weight in weights)
-        with service.pixels.hold(sum(map(max, weights))):
-            return await service.workers.run(decode_and_work, effort)
+        async with self.body() as body:
+            files, sizes = await service.workers.parse(read_headers, len(body))
+            cost = sum(time_cost(size, options.preset) for size in sizes)
+            with service.limits.pixels_in_flight.hold(sum(map(max, sizes))):
+                return await service.workers.run(decode_and_work, cost)
 
+    def reply(self, body: bytes | str, media_type: str, totals: Totals) -> Response:
+        """Count what was read, and make the reply. On Ray this blocks, so call it in a worker."""
+        self.service.meter.add(totals)
+        headers = {PIXELS_HEADER: str(totals.pixels_read), GLIMPSES_HEADER: str(totals.glimpses)}
+        if self._warnings:  # a header holds only printable ASCII
+            headers[WARNING_HEADER] = "; ".join(self._warnings).encode("unicode_escape").decode()
+        return Response(body, headers={**headers, "Vary": "Accept"}, media_type=media_type)
 
-@asynccontextmanager
-async def admitted(request: Request, service: Service) -> AsyncIterator[bytes]:
-    """The request's body, counted as it arrives. It holds its bytes and a job until the exit."""
-    settings = service.settings
+    @asynccontextmanager
+    async def body(self) -> AsyncIterator[bytes]:
+        """The body, counted as it arrives. Its bytes and one job are held until the exit."""
+        settings, limits, headers = (
+            self.service.settings,
+            self.service.limits,
+            self._request.headers,
+        )
 
-    def check_length(length: int) -> None:
-        if length > settings.max_body:
-            raise TooLargeError(
-                f"the request is too large: the limit is {settings.max_body:,} bytes"
-            )
+        def check_length(length: int) -> None:
+            if length > (limit := settings.max_body):
+                raise TooLargeError(f"the request is too large: the limit is {limit:,} bytes")
 
-    check_length(int(request.headers.get("content-length", 0)))
-    if (coding := request.headers.get("content-encoding", "identity")).lower() != "identity":
-        raise HTTPException(415, f"cannot read a body in {coding!r:.60}; send it uncompressed")
-    service.jobs.check()
-    with service.bytes.hold(0) as claim:
-        body = io.BytesIO()
-        try:
-            async with asyncio.timeout(settings.upload_timeout):
-                async for chunk in request.stream():
-                    check_length(body.tell() + len(chunk))
-                    claim.grow(len(chunk))
-                    body.write(chunk)
-        except TimeoutError:
-            detail = f"the request's body did not arrive within {settings.upload_timeout:g} s"
-            raise HTTPException(408, detail, {"Connection": "close"}) from None
-        except ClientDisconnect:
-            raise HTTPException(400, "the client left before its request was complete") from None
-        with service.jobs.hold():
-            yield body.getvalue()
+        check_length(int(headers.get("content-length", 0)))
+        if (coding := headers.get("content-encoding", "identity")).lower() != "identity":
+            raise HTTPException(415, f"cannot read a body in {coding!r:.60}; send it uncompressed")
+        limits.jobs.check()
+        with limits.bytes_in_flight.hold(0) as claim:
+            body = io.BytesIO()
+            try:
+                async with asyncio.timeout(settings.upload_timeout):
+                    async for chunk in self._request.stream():
+                        check_length(body.tell() + len(chunk))
+                        claim.grow(len(chunk))
+                        body.write(chunk)
+            except TimeoutError:
+                detail = f"the request's body did not arrive within {settings.upload_timeout:g} s"
+                raise HTTPException(408, detail, {"Connection": "close"}) from None
+            except ClientDisconnect:
+                raise HTTPException(400, "the client left before its request was whole") from None
+            with limits.jobs.hold():
+                yield body.getvalue()

@@ -1,4 +1,4 @@
-"""The routes that show the ledger. They run in threads, since on Ray it is a call away."""
+"""The routes that show the ledger. They run in threads, since on Ray reading it blocks."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from foveate.ledger import Link
 from foveate.protocol.documents import Bandwidth
 from foveate.protocol.requests import StrictModel
 from foveate.server.metrics import WINDOWS
-from foveate.server.service import TheService
+from foveate.server.service import service_of
 
 router = APIRouter()
 
@@ -22,17 +22,18 @@ class LinkQuery(StrictModel):
 
 
 @router.get("/v1/bandwidth")
-def bandwidth(service: TheService, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
+def bandwidth(request: Request, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
     """All that this server has read, its recent rates, and the time that a sensor would take."""
+    service = service_of(request)
     return Bandwidth(
         total=service.meter.usage(Link(link.rate, link.exposure)),
         recent=[service.meter.rates(seconds) for seconds in WINDOWS],
-        open_streams=service.streams.held,
+        open_streams=service.limits.open_streams.held,
     )
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(request: Request, service: TheService) -> Response:
+def metrics(request: Request) -> Response:
     """The ledger's counters and latency histograms, for Prometheus."""
     encode, kind = choose_encoder(request.headers.get("accept", ""))
-    return Response(encode(service.metrics.registry), media_type=kind)
+    return Response(encode(service_of(request).metrics.registry), media_type=kind)
