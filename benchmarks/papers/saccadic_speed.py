@@ -27,7 +27,7 @@ def in_onnx_runtime() -> object:
     recurrence = Recurrence(models := foveate.Models(), *SCENE.shape[:2])
     for n, mask in enumerate(MASKS):
         if n:
-            logits(models.file(PRESET), models.provider, recurrence.summary(), VISITED)
+            logits(models.file(PRESET), models, recurrence.summary(), VISITED)
         recurrence.step(SCENE, mask)
     return recurrence.picture()
 
