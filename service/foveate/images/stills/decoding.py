@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from foveate.errors import ImageError, TooLargeError
-from foveate.images.stills import png, tiff
 from foveate.images.stills.colour import coding_of
 from foveate.images.stills.formats import read_header
 from foveate.images.stills.limits import MAX_SCANS
@@ -18,18 +17,18 @@ from foveate.images.stills.raster import Raster, full_range
 
 _SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]")
 _END = b"\xff\xd9"
+_HOLD_A_COPY = "WEBP", "AVIF"
 
 
 def decode(image: Any) -> Raster | Image.Image:
     """The samples. Pillow's image holds them if they have 8 bits and need no tone mapping."""
-    if is_unread(image):
-        if image.format in DECODERS and (raster := DECODERS[image.format](image)):
-            return raster
-    elif getattr(image, "tile", None) and image.format not in ("WEBP", "AVIF"):  # those hold a copy
+    # Once Pillow has loaded a file, only a TIFF's tags can still mend the samples.
+    decoder = DECODERS.get(image.format) if is_unread(image) or image.format == "TIFF" else None
+    if not is_unread(image) and getattr(image, "tile", None) and image.format not in _HOLD_A_COPY:
         raise ImageError("the image's file was closed before its pixels were read")
+    if decoder and (raster := decoder(image)):
+        return raster
     image.load()
-    if image.format == "TIFF" and len(image.getbands()) == 1 and tiff.is_deep(image):
-        return tiff.from_loaded(image)
     if image.mode.startswith(("I", "F")):
         samples = np.asarray(image)
         if image.mode == "I":  # from a file, it holds 16 bits
@@ -74,11 +73,15 @@ def _jpeg(image: Any) -> None:
 
 
 def _png(image: Any) -> Raster | None:
-    if image.tile and not image.tell():
-        if png.is_deep(image):
-            return png.decode(image, _bytes_of(image))
-        png.load(image, _bytes_of(image))
-    return None
+    from foveate.images.stills import png
+
+    return png.decode(image, _bytes_of(image)) if image.tile and not image.tell() else None
+
+
+def _tiff(image: Any) -> Raster | None:
+    from foveate.images.stills import tiff
+
+    return tiff.decode(image)
 
 
 def _netpbm(image: Any) -> Raster | None:
@@ -136,7 +139,7 @@ DECODERS: dict[str, Callable[[Any], Raster | None]] = {
     "MPO": _jpeg,
     "PNG": _png,
     "PPM": _netpbm,
-    "TIFF": tiff.decode,
+    "TIFF": _tiff,
     "JPEG2000": _jpeg2000,
     "AVIF": _avif,
     "HEIF": _heif,

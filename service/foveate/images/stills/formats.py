@@ -3,7 +3,8 @@
 A header is one of Pillow's images with no pixels loaded yet. Where Pillow overlooks how the file
 codes its colours, the header's `info` gets `cicp`: primaries, transfer, matrix and full range.
 
-To add a format, give it a header here and a decoder in `decoding.DECODERS`.
+To add a format, give it a header here and a decoder in `decoding.DECODERS`. What only one format
+needs is imported when a file of that format comes, so that `import foveate` stays quick.
 """
 
 import io
@@ -14,7 +15,7 @@ from typing import IO, Any
 from PIL import Image
 
 from foveate.errors import ImageError, needs
-from foveate.images.stills import limits, png, tiff
+from foveate.images.stills import limits
 
 SIGNATURE = 32
 """The number of bytes at a file's start that tell its format."""
@@ -69,13 +70,16 @@ def _netpbm(file: IO[bytes]) -> Any:
     return header
 
 
+def _png(file: IO[bytes]) -> Any:
+    from foveate.images.stills.png import PngHeader
+
+    return PngHeader(file)
+
+
 def _tiff(file: IO[bytes]) -> Any:
-    tags = tiff.first_tags(file)
-    if tiff.DNG_VERSION in tags:  # read as a TIFF, it would give only its preview
-        raise ImageError("a DNG file cannot be read; develop it to TIFF or PNG")
-    limits.check_tiff(tags)
-    file.seek(0)
-    return tiff.TiffHeader(file)
+    from foveate.images.stills import tiff
+
+    return tiff.read_header(file)
 
 
 def _jpeg2000(file: IO[bytes]) -> Any:
@@ -106,7 +110,7 @@ def _heif(file: IO[bytes]) -> Any:
 
 _HEADERS: dict[str, Any] = {
     "JPEG": _jpeg,
-    "PNG": png.PngHeader,
+    "PNG": _png,
     "PPM": _netpbm,
     "TIFF": _tiff,
     "JPEG2000": _jpeg2000,

@@ -7,10 +7,7 @@ import io
 import math
 import re
 import struct
-from collections.abc import Mapping
 from typing import Any
-
-from PIL import TiffImagePlugin as tiff
 
 from foveate.errors import TooLargeError
 
@@ -19,8 +16,6 @@ MAX_GIF_READS = 100_000
 """Further reads for a GIF, which cuts its metadata into pieces of 255 bytes or less."""
 MAX_SCANS = 100
 """Each is a pass over the whole of a JPEG. Encoders write about ten."""
-MAX_STRIPS = 1 << 18
-MAX_TILE = 4096
 MAX_JPEG2000_TILES = 4096
 MAX_JPEG2000_BLOCKS = 1 << 18
 
@@ -48,15 +43,6 @@ class RationedFile(io.BufferedReader):
             raise TooLargeError("the image is too large: its file is in too many pieces")
         # Room is made for all that is asked, and a damaged chunk may claim gigabytes.
         return super().read(size and min(size, self._length))
-
-
-def check_tiff(tags: Mapping[int, Any]) -> None:
-    """Pillow allocates for each strip and tile as soon as it opens the file."""
-    if any(len(tags.get(tag, ())) > MAX_STRIPS for tag in (tiff.STRIPOFFSETS, tiff.TILEOFFSETS)):
-        raise TooLargeError(f"the image is too large: it has over {MAX_STRIPS:,} strips or tiles")
-    for tile, side in ((tiff.TILEWIDTH, tiff.IMAGEWIDTH), (tiff.TILELENGTH, tiff.IMAGELENGTH)):
-        if tags.get(tile, 0) > max(2 * tags.get(side, 0), MAX_TILE):
-            raise TooLargeError(f"the image is too large: a tile's side is {tags[tile]:,} pixels")
 
 
 def check_jpeg2000(data: bytes, height: int, width: int) -> None:

@@ -56,7 +56,7 @@ class PngHeader(PngImagePlugin.PngImageFile):
         super().__setattr__(name, _Chunks(value.fp) if name == "png" and value else value)
 
 
-def load(image: Any, data: bytes) -> None:
+def _load(image: Any, data: bytes) -> None:
     """Decode a first frame. Where its data is sound but too short, Pillow leaves the rest black."""
     # An interlaced file's last pass fills the odd rows.
     row = max(image.height // 2 * 2 - 1, 0) if image.info.get("interlace") else image.height - 1
@@ -70,7 +70,7 @@ def load(image: Any, data: bytes) -> None:
         raise EOFError("its data ends before its last pixel")
 
 
-def is_deep(header: Any) -> bool:
+def _is_deep(header: Any) -> bool:
     """Whether its samples have 16 bits, or use only a part of their range."""
     args = header.tile[0].args
     layout = args if isinstance(args, str) else args[0]
@@ -79,11 +79,15 @@ def is_deep(header: Any) -> bool:
     return deep and not header.is_animated
 
 
-def decode(header: Any, data: bytes) -> Raster:
+def decode(header: Any, data: bytes) -> Raster | None:
+    """A first frame. Gives None where the samples that it has loaded into `header` are right."""
+    if not _is_deep(header):
+        _load(header, data)
+        return None
     import imagecodecs
 
     key, first_data_chunk = header.info.get("transparency"), header.tile[0].offset - 8
-    load(header, data)  # this checks the file, and finds EXIF that follows the pixels
+    _load(header, data)  # this checks the file, and finds EXIF that follows the pixels
     if isinstance(key, tuple):  # Pillow has cut the colours to 8 bits, but not this one
         header.info["transparency"] = tuple(channel >> 8 for channel in key)
     raster = Raster.of(imagecodecs.png_decode(data[:_END_OF_IHDR] + data[first_data_chunk:]))

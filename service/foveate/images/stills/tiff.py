@@ -10,7 +10,8 @@ from PIL import TiffImagePlugin as tag
 from foveate.errors import ImageError, TooLargeError
 from foveate.images.stills.raster import Range, Raster, full_range
 
-DNG_VERSION = 50706
+MAX_STRIPS = 1 << 18
+MAX_TILE = 4096
 MAX_CHANNELS = 8
 MAX_PADDING = 64 << 20
 """The bytes that tiles may hold, beyond four times the image's own."""
@@ -19,12 +20,13 @@ _MODES = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}
 _BOUNDED_COMPRESSIONS = 1, 5, 8, 32773, 32946, 34925, 50000
 """None, LZW, Deflate, PackBits, LZMA and Zstandard. The others state a size of their own."""
 _MIN, _MAX, _SIGNED_MIN, _SIGNED_MAX = 280, 281, 340, 341
+_DNG_VERSION = 50706
 _UNSPECIFIED, _PREMULTIPLIED = 0, 1
 _NO_BOUND = 1e30
 _NARROW_WHITES = 3, 7, 15, 31, 63, 127
 
 
-class TiffHeader(tag.TiffImageFile):
+class _TiffHeader(tag.TiffImageFile):
     """Also opens the pages that Pillow has no mode for. Those get no `tile` to load."""
 
     def _setup(self) -> None:
@@ -35,15 +37,24 @@ class TiffHeader(tag.TiffImageFile):
             self.info["icc_profile"] = self.tag_v2.get(tag.ICCPROFILE)
 
 
-def first_tags(file: IO[bytes]) -> tag.ImageFileDirectory_v2:
+def read_header(file: IO[bytes]) -> Any:
+    """The tags are checked first, since Pillow allocates for each strip and tile as it opens."""
     start = file.read(16)
     tags = tag.ImageFileDirectory_v2(start if 43 in start[2:4] else start[:8])  # 43 is BigTIFF
     file.seek(tags.next or 0)
     tags.load(file)
-    return tags
+    if _DNG_VERSION in tags:  # read as a TIFF, it would give only its preview
+        raise ImageError("a DNG file cannot be read; develop it to TIFF or PNG")
+    if any(len(tags.get(n, ())) > MAX_STRIPS for n in (tag.STRIPOFFSETS, tag.TILEOFFSETS)):
+        raise TooLargeError(f"the image is too large: it has over {MAX_STRIPS:,} strips or tiles")
+    for tile, side in ((tag.TILEWIDTH, tag.IMAGEWIDTH), (tag.TILELENGTH, tag.IMAGELENGTH)):
+        if tags.get(tile, 0) > max(2 * tags.get(side, 0), MAX_TILE):
+            raise TooLargeError(f"the image is too large: a tile's side is {tags[tile]:,} pixels")
+    file.seek(0)
+    return _TiffHeader(file)
 
 
-def is_deep(header: Any) -> bool:
+def _is_deep(header: Any) -> bool:
     """Whether the page's samples are anything but unsigned ones that span 8 bits or fewer."""
     tags = header.tag_v2
     bits = max(_values(tags, tag.BITSPERSAMPLE, 1))
@@ -56,7 +67,7 @@ def is_deep(header: Any) -> bool:
     )
 
 
-def from_loaded(image: Any) -> Raster:
+def _from_loaded(image: Any) -> Raster:
     """A deep grey page that Pillow has loaded, with no heed to its sign, range or WhiteIsZero."""
     tags, samples = image.tag_v2, np.atleast_3d(image)
     bits, signed = _values(tags, tag.BITSPERSAMPLE, 1)[0], 2 in _values(tags, tag.SAMPLEFORMAT, 1)
@@ -68,7 +79,10 @@ def from_loaded(image: Any) -> Raster:
 
 
 def decode(header: Any) -> Raster | None:
-    if header.tile and not is_deep(header):
+    """The page's samples, unless Pillow reads them rightly or has already cut them to 8 bits."""
+    if header.fp is None:
+        return _from_loaded(header) if len(header.getbands()) == 1 and _is_deep(header) else None
+    if header.tile and not _is_deep(header):
         return None
     import tifffile
 
@@ -95,7 +109,7 @@ def decode(header: Any) -> Raster | None:
     return replace(raster, declared=_declared(header.tag_v2, raster, bits))
 
 
-def _check(page: Any, header: TiffHeader, file_size: int) -> None:
+def _check(page: Any, header: Any, file_size: int) -> None:
     if (
         page.photometric not in _MODES
         or page.compression not in _BOUNDED_COMPRESSIONS
