@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from foveate import files
 from foveate.errors import FoveateError, ImageError
 from foveate.escaping import for_terminal
 from foveate.images.reader import open_image
@@ -44,10 +43,12 @@ def find_images(folder: Path, also: Collection[str] = ()) -> list[Path]:
 
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     """Links are followed, as data sets are often made of them, but never round a loop."""
+    from foveate.files import DRAFT  # its imports would slow `import foveate`
+
     if (real := folder.resolve()) in above:
         return
     for path in folder.iterdir():
-        if path.name.lower().startswith(_LITTER) or files.DRAFT.match(path.name):
+        if path.name.lower().startswith(_LITTER) or DRAFT.match(path.name):
             continue
         if path.is_dir() and not path.name.startswith("."):
             yield from _walk(path, (*above, real))
