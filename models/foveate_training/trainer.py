@@ -68,7 +68,7 @@ def fit(objective: Objective, duration: Duration, peak_rate: float, checkpoint: 
     if checkpoint.exists():
         state = torch.load(checkpoint, "cpu", weights_only=True)
         network.load_state_dict(state["network"])
-        steps, seconds = state["steps"], state["spent"]
+        steps, seconds = int(state["steps"]), state["spent"]
         if duration.share_done(steps, seconds) >= 1:
             return steps
         optimiser.load_state_dict(state["optimiser"])

@@ -66,7 +66,7 @@ def export(network: PolicyNet | ReconstructorNet, path: Path, examples: Canvases
     `examples` are typical inputs. They calibrate the 8-bit ranges.
     """
     rounded = copy.deepcopy(network).cpu().half().float().eval()
-    rounded.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    rounded.to(memory_format=torch.contiguous_format)
     inputs = {
         "canvas": torch.zeros(1, 3, 64 // network.bin, 96 // network.bin),
         "depth": torch.zeros(1, 4, 32, 48, dtype=torch.uint8),
@@ -91,7 +91,7 @@ def check(network: nn.Module, path: Path, examples: Canvases, quantised: bool) -
     if isinstance(network, ReconstructorNet):
         expected, allowed = [expected.clamp(0, 255).permute(0, 2, 3, 1)], PICTURE_TOLERANCES
     tolerances = [allowed[quantised]] * len(expected)
-    compare(path, _feeds(examples), expected, tolerances, np.mean if quantised else np.max)
+    compare(path, _feeds(examples), expected, tolerances, on_average=quantised)
 
 
 def _feeds(examples: Canvases) -> Iterator[dict[str, Any]]:

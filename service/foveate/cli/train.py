@@ -228,7 +228,7 @@ def _saccadic(context: typer.Context, train: Callable[[ModuleType, Any], Any]) -
             say(f"wrote {output} after {run.steps:,} steps. {run.result}")
 
 
-def _command(context: typer.Context, **resolved: object) -> str:
+def _command(context: typer.Context, **resolved: Any) -> str:
     """The command that repeats the run, with the values in `resolved`, and with no file's path."""
     given = context.params | resolved
     group = [] if context.info_name == "train" else ["saccadic"]
