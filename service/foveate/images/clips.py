@@ -27,6 +27,7 @@ from foveate.images.stills.damage import refusing_damage
 from foveate.images.stills.formats import SIGNATURE, format_of
 from foveate.images.stills.raster import Warn
 from foveate.images.video.frames import USUAL_RATE, Clip, Frame
+from foveate.options import DEFAULTS, Options
 
 type FrameSource = Iterable[ImageSource] | str | os.PathLike[str]
 """Images, or the path of a video, an animation or a folder of frames."""
@@ -46,13 +47,13 @@ _NO_DELAY = {"GIF": 10, "PNG": 0, "WEBP": 0}
 _ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
 
 
-def frames_of(frames: FrameSource, bit_depth: int | None = None) -> Iterator[ImageSource]:
-    """The frames one by one. `bit_depth` is that of `read_scene`, for the frames that it reads."""
+def frames_of(frames: FrameSource, options: Options = DEFAULTS) -> Iterator[ImageSource]:
+    """The frames one by one. The options say how to read those that are in files."""
     if isinstance(frames, str | os.PathLike):
-        with open_clip(frames, bit_depth) as clip:
+        with open_clip(frames, options) as clip:
             yield from clip.frames
     elif isinstance(frames, Image.Image):
-        yield from Clip(_animation_frames(frames, _reader(bit_depth, python_warning))).frames
+        yield from Clip(_animation_frames(frames, _reader(options, python_warning))).frames
     elif isinstance(frames, _ONE_FILE) or getattr(frames, "shape", ())[2:] == (3,):
         raise ImageError(
             "expected a video's path or its frames, but got one image or a file's bytes"
@@ -65,15 +66,17 @@ def frames_of(frames: FrameSource, bit_depth: int | None = None) -> Iterator[Ima
 
 @contextmanager
 def open_clip(
-    path: str | os.PathLike[str], bit_depth: int | None = None, warn: Warn = python_warning
+    path: str | os.PathLike[str], options: Options = DEFAULTS, warn: Warn = python_warning
 ) -> Iterator[Clip]:
     """`warn` is told once of dim deep samples, and of damage that a video's decoder concealed."""
     path = Path(path)
     if path.is_dir():
-        yield Clip(_folder_frames(path, _reader(bit_depth, warn)))
+        yield Clip(_folder_frames(path, _reader(options, warn)))
     elif _is_image(path):
         with open_image(path, every_frame=True) as image:
-            yield Clip(_animation_frames(image, _reader(bit_depth, warn)))
+            yield Clip(_animation_frames(image, _reader(options, warn)))
+    elif options.mosaic and path.exists():
+        raise ImageError("a video file cannot be read as a raw mosaic; give a folder of frames")
     else:
         with needs("video", "Reading video"):
             from foveate.images.video.reader import open_video
@@ -81,8 +84,8 @@ def open_clip(
             yield clip
 
 
-def _reader(bit_depth: int | None, warn: Warn) -> _Read:
-    return partial(read_scene, bit_depth=bit_depth, warn=_once(warn))
+def _reader(options: Options, warn: Warn) -> _Read:
+    return partial(read_scene, bit_depth=options.bit_depth, mosaic=options.mosaic, warn=_once(warn))
 
 
 def _once(warn: Warn) -> Warn:

@@ -11,9 +11,9 @@ from foveate.images.reader import open_image
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".webp", ".avif", ".bmp", ".tif", ".tiff"}
-    | {".gif", ".heic", ".heif", ".ppm", ".pgm", ".pbm", ".pnm", ".mpo", ".jp2"}
+    | {".gif", ".heic", ".heif", ".ppm", ".pgm", ".pbm", ".pnm", ".mpo", ".jp2", ".dng"}
 )
-_CAMERA_RAW = (".dng", ".nef", ".nrw", ".cr2", ".arw", ".sr2", ".pef", ".srw", ".3fr", ".iiq")
+_CAMERA_RAW = (".nef", ".nrw", ".cr2", ".arw", ".sr2", ".pef", ".srw", ".3fr", ".iiq")
 """These start as a TIFF does, but what would be read is only their preview."""
 _LITTER = ("._", ".ds_store", "__macosx", "thumbs.db", "desktop.ini", ".foveate")
 """How the names start of what programs leave in a folder for their own use."""

@@ -9,18 +9,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from numpy.typing import ArrayLike
-from PIL import Image
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import ExifTags, Image
 
 from foveate.arrays import Picture
 from foveate.errors import ImageError, ImageWarning, TooLargeError
+from foveate.images.mosaics import Mosaic, develop, is_scene
 from foveate.images.stills import limits
 from foveate.images.stills.colour import coding_of, to_srgb, upright
 from foveate.images.stills.damage import refusing_damage
-from foveate.images.stills.decoding import decode, is_unread
+from foveate.images.stills.decoding import bytes_of, decode, is_unread
 from foveate.images.stills.formats import FORMATS, SIGNATURE, format_of, read_header
-from foveate.images.stills.raster import Raster, Warn, to_image
-from foveate.images.tensors import from_array
+from foveate.images.stills.raster import Raster, Warn, to_image, to_mosaic
+from foveate.images.tensors import from_array, samples_of
 from foveate.options import MAX_SIDE
 
 type ImageFile = str | os.PathLike[str] | bytes | bytearray | memoryview
@@ -39,6 +41,7 @@ def read_scene(
     max_pixels: int = MAX_PIXELS,
     *,
     bit_depth: int | None = None,
+    mosaic: str | None = None,
     warn: Warn = python_warning,
 ) -> Picture:
     """The image as upright 8-bit sRGB on white. `max_pixels` bounds what is decoded.
@@ -46,37 +49,66 @@ def read_scene(
     `bit_depth` is the number of bits in use, where samples have more than 8 and the file declares
     no range. A sample that does not fit in it is an error. Without it, `warn` is told when such
     samples never leave the lowest sixteenth of their range.
+
+    With `mosaic`, a Bayer pattern such as "RGGB", the image is a bare raw mosaic.
     """
-    if isinstance(source, io.TextIOBase):
-        raise ImageError("not an image: the file is open as text; open it with 'rb'")
-    if hasattr(source, "read"):
-        source = source.read()
-    if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-        with open_image(source, max_pixels) as image:
-            return _read_image(image, bit_depth, warn)
-    if isinstance(source, Image.Image):
-        return _read_image(_with_colour_codes(source), bit_depth, warn)
-    scene = from_array(source, bit_depth, warn)
-    check_limits(scene.shape[0], scene.shape[1])
-    return scene
-
-
-def _read_image(image: Any, bit_depth: int | None, warn: Warn) -> Picture:
-    check_limits(image.height, image.width)
-    if image.mode == "I" and not image.format:
-        raise ImageError("an image of mode I has no known range; convert it to L or I;16")
-    with refusing_damage(image.format):
+    if mosaic and not is_scene(source):
+        return develop(read_mosaic(source, max_pixels, bit_depth=bit_depth, warn=warn), mosaic)
+    with _opened(source, max_pixels) as image:
+        if isinstance(image, np.ndarray):
+            return from_array(image, bit_depth, warn)
         picture, coding = decode(image), coding_of(image)
         if isinstance(picture, Raster):
             picture = to_image(picture, bit_depth, warn, coding)
         return to_srgb(upright(picture, image), None if coding else image.info.get("icc_profile"))
 
 
+def read_mosaic(
+    source: ImageSource, max_pixels: int = MAX_PIXELS, *, bit_depth: int | None, warn: Warn
+) -> Mosaic:
+    """A bare raw mosaic, upright. It holds linear light, whatever colour profile its file has."""
+    with _opened(source, max_pixels) as image:
+        if isinstance(image, np.ndarray):
+            return to_mosaic(Raster.of(image), bit_depth, warn)
+        if not isinstance(raster := decode(image), Raster):
+            raster = Raster.of(np.asarray(raster if raster.mode == "L" else raster.convert("RGB")))
+        return np.asarray(upright(Image.fromarray(to_mosaic(raster, bit_depth, warn)), image))
+
+
+@contextmanager
+def _opened(source: ImageSource, max_pixels: int) -> Iterator[Image.Image | NDArray[Any]]:
+    """An image that is ready to be decoded, or the H×W×C samples of an array or tensor."""
+    if isinstance(source, io.TextIOBase):
+        raise ImageError("not an image: the file is open as text; open it with 'rb'")
+    if isinstance(source, Image.Image):
+        source = _dng_bytes(source) or source
+    if hasattr(source, "read"):
+        source = source.read()
+    if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        with open_image(source, max_pixels) as image, refusing_damage(image.format):
+            yield image
+    elif isinstance(source, Image.Image):
+        check_limits(source.height, source.width)
+        if source.mode == "I" and not source.format:
+            raise ImageError("an image of mode I has no known range; convert it to L or I;16")
+        with refusing_damage(source.format):
+            yield _with_colour_codes(source)
+    else:
+        samples = samples_of(source)
+        check_limits(*samples.shape[:2])
+        yield samples
+
+
+def _dng_bytes(image: Any) -> bytes | None:
+    """The file, if it is a DNG. Pillow opens one as a TIFF, and would give only its preview."""
+    is_dng = ExifTags.Base.DNGVersion in getattr(image, "tag_v2", ())
+    return bytes_of(image) if is_dng and is_unread(image) else None
+
+
 def _with_colour_codes(image: Any) -> Any:
     """Gives a caller's image what Pillow overlooked in its header, while its file is still open."""
     if image.format in ("PNG", "AVIF", "JPEG2000") and is_unread(image) and not image.tell():
-        with refusing_damage(image.format):
-            stated = read_header(image.fp, image.format).info
+        stated = read_header(image.fp, image.format).info
         image.info |= {name: stated[name] for name in stated.keys() & {"cicp", "sbit", "bit_depth"}}
     return image
 

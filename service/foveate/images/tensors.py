@@ -37,7 +37,8 @@ def channels_first(shape: tuple[int, ...], tensor: bool) -> bool:
     return len(shape) == 3 and shape[0] in CHANNELS and (tensor or shape[2] not in CHANNELS)
 
 
-def from_array(source: Any, bit_depth: int | None, warn: Warn) -> Picture:
+def samples_of(source: Any) -> NDArray[Any]:
+    """An array or a tensor as H×W×C."""
     if not hasattr(source, "__array__"):
         raise ImageError(
             "not an image: expected a path, bytes, a PIL image or an array, "
@@ -54,45 +55,49 @@ def from_array(source: Any, bit_depth: int | None, warn: Warn) -> Picture:
         raise ImageError(
             f"expected an array of H×W, H×W×C or C×H×W with 1, 3 or 4 channels, got {array.shape}"
         )
-    if array.dtype.kind == "u" and array.itemsize == 2:
+    if array.dtype.kind not in "bf" and (array.dtype.kind != "u" or array.itemsize > 2):
+        raise ImageError(
+            f"expected an array of uint8, uint16, bool or float in 0..1, got {array.dtype}"
+        )
+    return array.astype(np.uint8) * np.uint8(255) if array.dtype.kind == "b" else array
+
+
+def from_array(array: NDArray[Any], bit_depth: int | None, warn: Warn) -> Picture:
+    """The scene, from what `samples_of` gave."""
+    if array.dtype.kind == "f":
+        array = _to_bytes(array)
+    elif array.itemsize == 2:
         array = np.atleast_3d(to_image(Raster.of(array), bit_depth, warn))
-    array = _to_bytes(array)
     if array.shape[2] == 4:
         return on_white(Image.fromarray(array[..., :3]), Image.fromarray(array[..., 3]))
     return array.repeat(3, 2) if array.shape[2] == 1 else array
 
 
-def _to_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale the full range of the array's type to 0..255."""
-    match array.dtype.kind, array.dtype.itemsize:
-        case "u", 1:
-            return array
-        case "b", _:
-            return np.where(array, np.uint8(255), np.uint8(0))
-        case "f", _:
-            low, high = array.min(), array.max()
-            if not (low >= -FLOAT_SLACK and high <= 1 + FLOAT_SLACK):
-                found = "NaN" if np.isnan(low) else f"values from {low:.3g} to {high:.3g}"
-                raise ImageError(
-                    f"a float image must lie in 0..1, but this one holds {found}. If it is already "
-                    "normalised, put foveate after the resize and crop and before the normalisation"
-                )
-            levels: NDArray[np.uint8] = (
-                np.rint(array * np.float32(255)).clip(0, 255).astype(np.uint8)
-            )
-            return levels
-    raise ImageError(
-        f"expected an array of uint8, uint16, bool or float in 0..1, got {array.dtype}"
-    )
+def _to_bytes(floats: NDArray[Any]) -> NDArray[np.uint8]:
+    low, high = floats.min(), floats.max()
+    if not (low >= -FLOAT_SLACK and high <= 1 + FLOAT_SLACK):
+        found = "NaN" if np.isnan(low) else f"values from {low:.3g} to {high:.3g}"
+        raise ImageError(
+            f"a float image must lie in 0..1, but this one holds {found}. If it is already "
+            "normalised, put foveate after the resize and crop and before the normalisation"
+        )
+    levels: NDArray[np.uint8] = np.rint(floats * np.float32(255)).clip(0, 255).astype(np.uint8)
+    return levels
 
 
-def to_array(picture: Picture, like: Any, bit_depth: int | None = None) -> Any:
+def to_array(
+    picture: Picture, like: Any, bit_depth: int | None = None, mosaic: str | None = None
+) -> Any:
     """The picture with the channels, layout and dtype of `like`, and for a tensor its device.
 
-    With `bit_depth`, uint16 samples use that many bits, as those of `like` do.
+    With `bit_depth`, uint16 samples use that many bits, as those of `like` do. With `mosaic`,
+    `like` has one channel, and the picture keeps its three.
     """
     shape, tensor = tuple(like.shape), is_tensor(like)
     planar = channels_first(shape, tensor)
+    if mosaic:
+        planar = planar or (tensor and len(shape) == 2)
+        shape = (3, *picture.shape[:2]) if planar else picture.shape
     mode = {1: "L", 3: "RGB", 4: "RGBA"}[1 if len(shape) == 2 else shape[0 if planar else 2]]
     array = picture if mode == "RGB" else np.array(Image.fromarray(picture).convert(mode))
     if len(shape) == 3:

@@ -46,7 +46,7 @@ def is_unread(image: Any) -> bool:
     return getattr(image, "fp", None) is not None
 
 
-def _bytes_of(image: Any) -> bytes:
+def bytes_of(image: Any) -> bytes:
     image.fp.seek(0)
     return bytes(image.fp.read())
 
@@ -55,7 +55,7 @@ def _jpeg(image: Any) -> None:
     """libjpeg makes up whatever is missing, unless the file itself runs out."""
     if image.tell():
         return
-    data, last_scan = _bytes_of(image), 0
+    data, last_scan = bytes_of(image), 0
     for count, scan in enumerate(_SCAN.finditer(data)):
         if count == MAX_SCANS:
             raise TooLargeError(f"the image is too large: it has over {MAX_SCANS} scans")
@@ -75,7 +75,7 @@ def _jpeg(image: Any) -> None:
 def _png(image: Any) -> Raster | None:
     from foveate.images.stills import png
 
-    return png.decode(image, _bytes_of(image)) if image.tile and not image.tell() else None
+    return png.decode(image, bytes_of(image)) if image.tile and not image.tell() else None
 
 
 def _tiff(image: Any) -> Raster | None:
@@ -84,12 +84,18 @@ def _tiff(image: Any) -> Raster | None:
     return tiff.decode(image)
 
 
+def _dng(image: Any) -> Raster:
+    from foveate.images.stills import dng
+
+    return dng.decode(image)
+
+
 def _netpbm(image: Any) -> Raster | None:
     """PGM and PPM state their white. PFM holds floats, and its rows run upwards."""
     (tile,) = image.tile
     if image.mode not in ("I", "F") and tile.codec_name != "ppm":
         return None
-    data = _bytes_of(image)
+    data = bytes_of(image)
     white = 65535 if tile.codec_name == "raw" else tile.args[-1]
     if tile.codec_name == "ppm_plain":  # Pillow parses the text, and scales it to 16 bits
         return Raster.of(np.array(image, np.uint16), None if white == 65535 else (0, 65535))
@@ -107,7 +113,7 @@ def _jpeg2000(image: Any) -> Raster | None:
         return None
     import imagecodecs
 
-    return _of_depth(imagecodecs.jpeg2k_decode(_bytes_of(image)), image)
+    return _of_depth(imagecodecs.jpeg2k_decode(bytes_of(image)), image)
 
 
 def _avif(image: Any) -> Raster | None:
@@ -116,7 +122,7 @@ def _avif(image: Any) -> Raster | None:
         return None
     import imagecodecs
 
-    return _of_depth(imagecodecs.avif_decode(_bytes_of(image)), image)
+    return _of_depth(imagecodecs.avif_decode(bytes_of(image)), image)
 
 
 def _heif(image: Any) -> Raster | None:
@@ -124,7 +130,7 @@ def _heif(image: Any) -> Raster | None:
         return None
     import pillow_heif
 
-    frames = pillow_heif.open_heif(_bytes_of(image), convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    frames = pillow_heif.open_heif(bytes_of(image), convert_hdr_to_8bit=False, hdr_to_16bit=False)
     frame = frames[image.tell()]
     return replace(_of_depth(np.asarray(frame), image), premultiplied=frame.premultiplied_alpha)
 
@@ -140,6 +146,7 @@ DECODERS: dict[str, Callable[[Any], Raster | None]] = {
     "PNG": _png,
     "PPM": _netpbm,
     "TIFF": _tiff,
+    "DNG": _dng,
     "JPEG2000": _jpeg2000,
     "AVIF": _avif,
     "HEIF": _heif,

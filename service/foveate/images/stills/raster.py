@@ -14,6 +14,7 @@ from PIL import Image
 
 from foveate.errors import ImageError
 from foveate.images import hdr
+from foveate.images.mosaics import Mosaic
 
 type Warn = Callable[[str], None]
 type Range = tuple[float, float]
@@ -81,6 +82,19 @@ def to_image(
         image = image.convert("RGB") if image.mode == "CMYK" else image
         image.putalpha(Image.fromarray(alpha[..., 0]))
     return image
+
+
+def to_mosaic(raster: Raster, bit_depth: int | None, warn: Warn) -> Mosaic:
+    """The samples of a bare raw mosaic, at 16 bits."""
+    if raster.samples.shape[2] > 1:
+        raise ImageError(
+            "mosaic (--mosaic) is for a bare raw mosaic, which has one channel, but this image "
+            "has colour or alpha. Leave the option out, also for a DNG"
+        )
+    black, white = raster.declared or _undeclared_range(raster.samples, bit_depth, warn)
+    if raster.white_is_zero:
+        black, white = white, black
+    return _scaled(raster.samples, black, white, np.uint16)[..., 0]
 
 
 def _undeclared_range(colours: NDArray[Any], bit_depth: int | None, warn: Warn) -> Range:

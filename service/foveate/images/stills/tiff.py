@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
+from PIL import ExifTags
 from PIL import TiffImagePlugin as tag
 
-from foveate.errors import ImageError, TooLargeError
+from foveate.errors import ImageError, TooLargeError, needs
 from foveate.images.stills.raster import Range, Raster, full_range
 
 MAX_STRIPS = 1 << 18
@@ -44,7 +45,9 @@ def read_header(file: IO[bytes]) -> Any:
     file.seek(tags.next or 0)
     tags.load(file)
     if _DNG_VERSION in tags:  # read as a TIFF, it would give only its preview
-        raise ImageError("a DNG file cannot be read; develop it to TIFF or PNG")
+        with needs("raw", "Reading DNG"):
+            from foveate.images.stills.dng import DngHeader
+        return DngHeader(file, tags.get(ExifTags.Base.Orientation, 1))
     if any(len(tags.get(n, ())) > MAX_STRIPS for n in (tag.STRIPOFFSETS, tag.TILEOFFSETS)):
         raise TooLargeError(f"the image is too large: it has over {MAX_STRIPS:,} strips or tiles")
     for tile, side in ((tag.TILEWIDTH, tag.IMAGEWIDTH), (tag.TILELENGTH, tag.IMAGELENGTH)):
