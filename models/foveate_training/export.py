@@ -3,7 +3,7 @@
 import json
 import logging
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -66,13 +66,12 @@ def compare(
     feeds: Iterable[Mapping[str, Any]],
     expected: Sequence[Tensor],
     tolerances: Sequence[float],
-    on_average: bool = False,
+    statistic: Callable[[Any], Any] = np.max,
 ) -> None:
-    """Run the file on each feed, and fail if an output's largest or average error is too large."""
+    """Run the file on each feed, and fail if the `statistic` of an output's errors is too large."""
     outputs = zip(*(runtime.session(path).run(None, feed) for feed in feeds), strict=True)
     for found, true, tolerance in zip(outputs, expected, tolerances, strict=True):
-        errors = np.abs(np.concatenate(found) - true.numpy())
-        if not (error := errors.mean() if on_average else errors.max()) <= tolerance:
+        if not (error := statistic(np.abs(np.concatenate(found) - true.numpy()))) <= tolerance:
             raise ModelError(
                 f"the exported network differs from torch by {error:.3g}; "
                 f"expected {tolerance:.3g} at most"

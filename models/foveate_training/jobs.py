@@ -11,8 +11,7 @@ from typing import Any
 import torch
 
 from foveate import files
-from foveate.errors import OptionError
-from foveate.options import check_range
+from foveate.errors import OptionError, check_range
 from foveate_training.dataset import Photos
 from foveate_training.devices import best_device
 from foveate_training.trainer import Duration, Objective, fit

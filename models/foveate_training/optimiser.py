@@ -42,18 +42,18 @@ class Optimiser:
         nn.utils.clip_grad_norm_(self._parameters, 1.0)
         self._adam.step()
         if self._kernels:
-            self._step_kernels()
+            self._step_kernels(self._kernels)
 
     @torch.no_grad()
-    def _step_kernels(self) -> None:
+    def _step_kernels(self, kernels: list[nn.Parameter]) -> None:
         gradients = torch.zeros_like(self._momenta)
-        for matrix, kernel in zip(gradients, self._kernels, strict=True):
+        for matrix, kernel in zip(gradients, kernels, strict=True):
             if kernel.grad is not None:
                 _corner(matrix, kernel).copy_(kernel.grad)
         self._momenta.lerp_(gradients, 1 - MOMENTUM)
         steps = self.rate * _orthogonal(gradients.lerp(self._momenta, MOMENTUM)).float()
-        torch._foreach_mul_(list[Tensor](self._kernels), 1 - self.rate * self._decay)
-        for matrix, kernel in zip(steps, self._kernels, strict=True):
+        torch._foreach_mul_(list[Tensor](kernels), 1 - self.rate * self._decay)
+        for matrix, kernel in zip(steps, kernels, strict=True):
             scale = 0.2 * max(len(kernel), kernel[0].numel()) ** 0.5  # to the size of Adam's steps
             kernel.sub_(_corner(matrix, kernel), alpha=scale)
 

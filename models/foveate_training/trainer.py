@@ -68,9 +68,9 @@ def fit(objective: Objective, duration: Duration, peak_rate: float, checkpoint: 
     if checkpoint.exists():
         state = torch.load(checkpoint, "cpu", weights_only=True)
         network.load_state_dict(state["network"])
-        steps, seconds = int(state["steps"]), state["spent"]
+        steps, seconds = state["steps"], state["spent"]
         if duration.share_done(steps, seconds) >= 1:
-            return steps
+            return int(steps)
         optimiser.load_state_dict(state["optimiser"])
         torch.manual_seed(torch.initial_seed() + steps)  # so that batches do not repeat
 

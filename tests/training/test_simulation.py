@@ -11,7 +11,8 @@ from foveate_training.devices import best_device
 from foveate_training.superpixel.simulation import Cameras, episodes
 
 DEVICE = best_device()
-SCENE = skimage.data.astronaut()[40:136, 160:288]
+# Near black the curve is straight, so a mean can be an exact half, which rounds either way.
+SCENE = skimage.data.astronaut()[40:136, 160:288].clip(11)
 RANDOM = np.random.default_rng(0)
 WORTH = [RANDOM.normal(-n, size=(3, 12 << n, 16 << n)).astype(np.float32) for n in range(3)]
 

@@ -166,3 +166,19 @@ def test_a_folder_of_version_0_1_opens_without_a_manifest(tmp_path, photo, prese
     np.testing.assert_array_equal(
         *(reconstruct(photo, preset=preset, models=each).image for each in (models, None))
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [(["--preset", "binned"], {"preset": "binned"}), (["--bayer"], {"profile": "superpixel"})],
+    ids=["binned", "bayer"],
+)
+def test_a_reconstructor_for_another_camera_serves(photos, tmp_path, photo, png, flags, options):
+    run(photos, "-o", output := tmp_path / "models", "--steps", 2, *SMALL, *flags)
+
+    with running_server("--models", output) as server:
+        served = read_scene(
+            server.http.post("/v1/reconstruct", params=options, content=png).content
+        )
+    np.testing.assert_array_equal(served, reconstruct(photo, models=output, **options).image)
+    assert (served != reconstruct(photo, **options).image).any()

@@ -10,7 +10,7 @@ from foveate_training.saccadic.actor_critic import ActorCriticObjective, PhotoEn
 from foveate_training.saccadic.convlstm import ConvLSTM
 from foveate_training.saccadic.convlstm_objective import ConvLSTMObjective
 from foveate_training.saccadic.rewards import find_reward
-from foveate_training.saccadic.signs import SignNet, SignObjective
+from foveate_training.saccadic.traffic_signs import SignNet, SignObjective
 from foveate_training.superpixel.networks import PolicyNet, ReconstructorNet
 from foveate_training.superpixel.policy_objective import PolicyObjective
 from foveate_training.superpixel.reconstructor_objective import ReconstructorObjective

@@ -13,7 +13,7 @@ from foveate.observer.saccadic.networks import STATE_SIDE
 from foveate_training.export import compare, to_onnx, write_card, writing_model
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.convlstm import ConvLSTM
-from foveate_training.saccadic.signs import SIGN_SIDE, SignNet
+from foveate_training.saccadic.traffic_signs import SIGN_SIDE, SignNet
 from foveate_training.weights import Network, load_weights
 
 STATE = ("h1", "c1", "h2", "c2", "h3", "c3")

@@ -13,7 +13,7 @@ from foveate.errors import ModelError
 from foveate.tasks.classifiers import Classifier, is_address, load_classifier
 from foveate.tasks.torch_models import pretrained
 from foveate_training.devices import autocast, place
-from foveate_training.saccadic.signs import SignNet
+from foveate_training.saccadic.traffic_signs import SignNet
 from foveate_training.teachers import move_model
 from foveate_training.weights import load_weights
 

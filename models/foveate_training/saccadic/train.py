@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from foveate.errors import LabelError
+from foveate.errors import LabelError, check_range
 from foveate.evaluation.labels import find_examples
-from foveate.options import check_range
 from foveate_training.dataset import LabelledPhotos, Photos
 from foveate_training.devices import place
 from foveate_training.jobs import Job
@@ -17,7 +16,7 @@ from foveate_training.saccadic.actor_critic import ActorCriticObjective, PhotoEn
 from foveate_training.saccadic.convlstm import ConvLSTM
 from foveate_training.saccadic.convlstm_objective import ConvLSTMObjective
 from foveate_training.saccadic.rewards import ClassifierReward, find_reward
-from foveate_training.saccadic.signs import SIGN_SIDE, SignNet, SignObjective
+from foveate_training.saccadic.traffic_signs import SIGN_SIDE, SignNet, SignObjective
 from foveate_training.trainer import Objective
 from foveate_training.weights import Network, Run, load_weights, save_weights
 

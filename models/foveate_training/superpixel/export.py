@@ -91,7 +91,8 @@ def check(network: nn.Module, path: Path, examples: Canvases, quantised: bool) -
     if isinstance(network, ReconstructorNet):
         expected, allowed = [expected.clamp(0, 255).permute(0, 2, 3, 1)], PICTURE_TOLERANCES
     tolerances = [allowed[quantised]] * len(expected)
-    compare(path, _feeds(examples), expected, tolerances, on_average=quantised)
+    summary: Any = np.mean if quantised else np.max
+    compare(path, _feeds(examples), expected, tolerances, summary)
 
 
 def _feeds(examples: Canvases) -> Iterator[dict[str, Any]]:

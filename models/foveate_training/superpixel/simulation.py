@@ -13,6 +13,7 @@ from torch import Tensor
 
 from foveate.camera.camera import SHAKE_ERROR
 from foveate.camera.superpixels import BLOCKS, CELL, RINGS
+from foveate.light import SRGB
 from foveate.observer.superpixel.canvas import (
     AMPLIFICATION,
     DETAIL_VARIANCE,
@@ -105,7 +106,8 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
     )
     left = cameras.allowance - cells * torch.pow(4, first)
     depth = F.pad(noise.round(), (0, 0, 0, 0, 3, 0)).expand(count, 4, height // 2, width // 2)
-    canvases = [Canvases(_sampled(F.avg_pool2d(scenes, CELL), cameras.noise), depth)]
+    light = _decoded(scenes)
+    canvases = [Canvases(_sampled(F.avg_pool2d(light, CELL), cameras.noise), depth)]
     worth: Sequence[Tensor] = ()
     for level, block in enumerate(BLOCKS):
         canvas = canvases[-1]
@@ -117,7 +119,7 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
         ranks = _ranks(worth[level:], splittable & ~whole, direct)
         chosen = _best(ranks, torch.where(direct, left // 2, left))
         left = left - chosen.sum((1, 2, 3), keepdim=True) * (1 + direct)
-        quarters = F.avg_pool2d(_shaken(scenes, cameras.shake * ~whole), block // 2)
+        quarters = F.avg_pool2d(_shaken(light, cameras.shake * ~whole), block // 2)
         mean_variance = (ROUNDING_VARIANCE + noise**2) * torch.pow(
             AMPLIFICATION, (level - first).relu()
         )
@@ -134,7 +136,22 @@ def _grown(planes: Tensor, times: int) -> Tensor:
     return planes if times == 1 else F.interpolate(planes, scale_factor=float(times))
 
 
-def _sampled(levels: Tensor, noise: Tensor) -> Tensor:
+def _decoded(levels: Tensor) -> Tensor:
+    """`SRGB.decode`, in torch."""
+    knee, slope = SRGB.toe
+    base = (levels.clamp(min=knee) / 255 + SRGB.offset) / (1 + SRGB.offset)
+    return 255 * base**SRGB.gamma + slope * (levels - knee).clamp(max=0)
+
+
+def _encoded(light: Tensor) -> Tensor:
+    """`SRGB.encode`, in torch."""
+    knee, slope = SRGB.toe
+    root = (light.clamp(min=knee * slope) / 255) ** (1 / SRGB.gamma)
+    return (255 * ((1 + SRGB.offset) * root - SRGB.offset)).minimum(light / slope).clamp(0, 255)
+
+
+def _sampled(light: Tensor, noise: Tensor) -> Tensor:
+    levels = _encoded(light)
     return (levels + noise * torch.randn_like(levels)).round().clamp(0, 255)
 
 
@@ -183,19 +200,19 @@ def _split(
     noise: Tensor,
     mean_variance: Tensor,
 ) -> Tensor:
-    """The means of each block's quarters once its chosen details are read.
+    """The means of each block's quarters once its chosen details are read. `true` is light.
 
     These are the canvas's Kalman updates for its patterns, in closed form.
     """
     count, _, rows, columns = means.shape
     means, direct, read_noise, noise, mean_variance, chosen = (
         each[:, :, :, None, :, None]
-        for each in (means, direct, read_noise, noise, mean_variance, chosen)
+        for each in (_decoded(means), direct, read_noise, noise, mean_variance, chosen)
     )
     across, down, diagonal = chosen.split(1, 1)  # type: ignore[no-untyped-call]
     true = true.reshape(count, 3, rows, 2, columns, 2)
     quarters, sides, layers = (
-        _sampled(each, read_noise)
+        _decoded(_sampled(each, read_noise))
         for each in (true, true.mean(3, keepdim=True), true.mean(5, keepdim=True))
     )
     variance, detail = ROUNDING_VARIANCE + noise**2, DETAIL_VARIANCE / 4
@@ -220,4 +237,4 @@ def _split(
 
     derived = means + torch.where(diagonal, three, halves)
     read = quarters.where(diagonal, sides.where(across, layers.where(down, means)))
-    return torch.where(direct, read, derived).reshape(count, 3, 2 * rows, 2 * columns)
+    return _encoded(torch.where(direct, read, derived)).reshape(count, 3, 2 * rows, 2 * columns)

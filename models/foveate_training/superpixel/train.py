@@ -1,7 +1,7 @@
 """`foveate train`: from a folder of photographs to a folder of models that `--models` serves."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,6 @@ import torch
 
 import foveate_weights
 from foveate.errors import OptionError
-from foveate.evaluation.baseline import BASELINE
 from foveate.evaluation.labels import Example
 from foveate.evaluation.report import Row, interval, summarise
 from foveate.evaluation.runner import measure
@@ -51,11 +50,16 @@ class Scores:
 
     def for_card(self) -> str:
         return (
-            f"## Results\n\nBoth of this folder's models, in ONNX Runtime at a budget of 0.1, on "
+            f"## Results\n\nIn ONNX Runtime at a budget of 0.1, on "
             f"{self.images} photographs that the last run held back. Agreement is that of the "
             f"teacher `{self.judge}` with its own answer on the original, with a 95% interval. "
             f"A teacher's score is optimistic, so judge with another classifier.\n\n{self.table()}"
         )
+
+
+def check_size(size: int) -> None:
+    if not 64 <= size <= MAX_SIZE or size % 32:
+        raise OptionError(f"size must be a multiple of 32, from 64 to {MAX_SIZE}, got {size}")
 
 
 def train(
@@ -67,8 +71,7 @@ def train(
     """
     if not (job.duration or policy_duration):
         raise OptionError("the minutes or steps of both networks are 0; expected one above 0")
-    if not 64 <= size <= MAX_SIZE or size % 32:
-        raise OptionError(f"size must be a multiple of 32, from 64 to {MAX_SIZE}, got {size}")
+    check_size(size)
 
     def initial[N: Network](kind: type[N], duration: Duration) -> N:
         path = (start or foveate_weights.FOLDER) / f"{kind.role}.safetensors"
@@ -100,7 +103,13 @@ def train(
     canvases = look(photos.crops(CALIBRATION_EXAMPLES, size), policy)
     export(policy, job.output / f"{policy.role}.onnx", policy_inputs(canvases))
     export(reconstructor, job.output / f"{reconstructor.role}.onnx", canvases[-1])
-    scores = _score(job, photos.held_back, teachers[0], start)
+    runs = {
+        "evenly binned": Options(0.1, "uniform"),
+        "these models": Options(0.1, models=job.output),
+    }
+    if start:
+        runs["the models that the run started from"] = Options(0.1, models=start)
+    scores = score(job, photos.held_back, teachers[0], runs)
     for network in (policy, reconstructor):
         save_weights(network, job.output / f"{network.role}.safetensors")
         write_card(network, job.output / f"{network.role}.onnx", scores.for_card())
@@ -108,12 +117,8 @@ def train(
     return scores
 
 
-def _score(job: Job, held_back: Sequence[Path], teacher: str, start: Path | None) -> Scores:
+def score(job: Job, held_back: Sequence[Path], teacher: str, runs: Mapping[str, Options]) -> Scores:
     judge = load_classifier(teacher, half=precision(job.device) != torch.float32)
     examples = [Example(path) for path in held_back]
-    cases = {"evenly binned": (BASELINE, None), "these models": ("default", job.output)}
-    if start:
-        cases["the models that the run started from"] = "default", start
-    runs = [Options(0.1, preset, models=models) for preset, models in cases.values()]
-    rows = dict(zip(cases, summarise(measure(examples, judge, runs))[1:], strict=True))
+    rows = dict(zip(runs, summarise(measure(examples, judge, [*runs.values()]))[1:], strict=True))
     return Scores(judge.name, len(examples), rows)
