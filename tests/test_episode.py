@@ -14,6 +14,7 @@ from foveate import Camera, FoveateError, Observer
 from foveate.episode import run
 from foveate.images import read_scene
 from foveate.observer import policies
+from tests.light import mean_of_light
 
 PRESETS = ["default", "uniform"]
 sides = st.integers(1, 150)
@@ -90,7 +91,8 @@ def test_the_picture_depends_on_the_scene_only_through_its_samples(photo):
     scene = photo.copy()
     scene[:64, :64] = 100
     result = foveate.reconstruct(scene, 0.03)
-    scene[:8, :8] += (np.indices((8, 8)).sum(0) % 2 * 40 - 20).astype(np.uint8)[..., None]
+    scene[:8, :8] = np.where(np.indices((8, 8, 1)).sum(0) % 2, 80, 116)  # the light of 100
+    assert round(float(mean_of_light(scene[:8, :8]))) == 100
 
     np.testing.assert_array_equal(foveate.reconstruct(scene, 0.03).image, result.image)
 

@@ -34,7 +34,16 @@ def clip(frames):
 
 def test_repeats_count_and_each_frame_counts_once():
     totals = Totals.of(glimpse for frame in clip(3) for glimpse in frame)
-    assert totals == Totals(frames=3, glimpses=6, samples=600, pixels_read=600, scene_pixels=6000)
+    assert totals == Totals(
+        frames=3,
+        glimpses=6,
+        samples=600,
+        pixels_read=600,
+        scene_pixels=6000,
+        conversions=1800,
+        rows=60,
+        scene_rows=120,
+    )
     assert (totals.bytes, totals.share) == (1800, 0.1)
 
 

@@ -62,6 +62,9 @@ def test_a_still_keeps_to_its_budget_is_counted_and_replays(
         samples=sum(len(glimpse.samples) for glimpse in result.glimpses),
         pixels_read=observer.pixels_read,
         scene_pixels=size[0] * size[1],
+        conversions=sum(glimpse.samples.size for glimpse in result.glimpses),
+        rows=sum(glimpse.readout.rows_read for glimpse in result.glimpses),
+        scene_rows=size[0],
     )
     assert result.pixels_read == observer.pixels_read
     check_replay(result, Observer(*size, budget, preset, seed))

@@ -11,6 +11,7 @@ from foveate.observer.presets import PRESETS
 from foveate.observer.protocol import ObserverConfig
 from foveate.observer.superpixel.gaze import SuperpixelGaze
 from foveate.stopping import Inquiry
+from tests.light import to_light, to_srgb
 
 CAT, DOG, MAYBE_CAT = [0.6, 0.3, 0.1], [0.3, 0.6, 0.1], [0.5, 0.25, 0.25]
 
@@ -109,12 +110,12 @@ def test_no_sample_of_any_step_follows_from_the_others_and_the_canvas_fits_them_
         [],
         [],
     )
-    for step in gaze.steps():
+    for step in gaze.steps(allowance):
         for readout in step:
             gaze.absorb(glimpse := camera.read(readout))
             weights += rectangles(readout)
             samples += list(glimpse.samples)
 
     assert np.linalg.matrix_rank(weights) == len(weights) == allowance
-    implied = np.array(weights) @ gaze.canvas.at(1).reshape(3, -1).T
-    np.testing.assert_allclose(implied, samples, atol=1)
+    implied = np.array(weights) @ to_light(gaze.canvas.at(1)).reshape(3, -1).T
+    np.testing.assert_allclose(to_srgb(implied), samples, atol=1)

@@ -15,8 +15,10 @@ export { Session } from "./session.js";
  *   [option: string]: unknown }} Options
  *   Any other option of the service is passed on too: `bitDepth` is sent as `bit_depth`.
  * @typedef {Options & { video?: boolean, track?: boolean, rate?: number, exposure?: number }} SessionOptions
- * @typedef {{ height: number, width: number, read(readout: Bytes): Bytes | Promise<Bytes> }} Camera
+ * @typedef {{ height: number, width: number, coding?: "light" | "coded",
+ *   read(readout: Bytes): Bytes | Promise<Bytes> }} Camera
  *   `read` answers a readout with its samples: red, green and blue for each of its `rectangles`.
+ *   `coding` says what they are means of. Without it, the server checks.
  * @typedef {{ type: "glimpse", frame: number, sensor: string, pixelsRead: number, share: number,
  *   sensorSeconds: number, readout: Bytes, samples: Bytes }} Glimpse
  * @typedef {{ type: "picture", frame: number, image: Blob }} Picture

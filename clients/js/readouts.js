@@ -17,7 +17,8 @@ export async function rectangles(readout) {
   const view = viewOf(readout);
   const [height, width] = [view.getUint16(1, true), view.getUint16(3, true)];
   const sensor = new TextDecoder().decode(readout.subarray(6, 6 + readout[5]));
-  const geometry = readout.subarray(6 + readout[5]);
+  const settings = readout[0] > 1 ? 5 : 0; // version 2 gives the exposure and the colours
+  const geometry = readout.subarray(6 + readout[5] + settings);
   if (sensor === "superpixel") return superpixels(geometry, width);
   if (sensor === "sparse") return sparse(viewOf(geometry), height, width);
   if (sensor !== "binned") throw new RangeError(`the ${sensor} sensor does not read rectangles`);

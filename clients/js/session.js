@@ -171,7 +171,7 @@ export class Session {
   async #glimpse({ payload, ...line }) {
     if (this.#camera) {
       const samples = await this.#camera.read(payload);
-      this.#send({ type: "samples" }, samples);
+      this.#send({ type: "samples", coding: this.#camera.coding }, samples);
       return { ...line, type: "glimpse", readout: payload, samples };
     }
     const end = 12 + viewOf(payload).getUint32(8, true);

@@ -37,7 +37,9 @@ export function parse(json) {
 export function snakeCase(fields) {
   /** @param {[string, any]} field */
   const snake = ([name, value]) => [name.replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`), value];
-  return Object.fromEntries(Object.entries(fields).map(snake));
+  const sent = Object.fromEntries(Object.entries(fields).map(snake));
+  if (sent.profile instanceof Object) sent.profile = JSON.stringify(snakeCase(sent.profile));
+  return sent;
 }
 
 /** @param {Format} format */

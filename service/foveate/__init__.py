@@ -6,7 +6,6 @@ from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout, register_sensor
 from foveate.camera.superpixels import Fovea
-from foveate.checker import check_preset
 from foveate.episode import Result, reconstruct, reconstruct_video
 from foveate.errors import FoveateError
 from foveate.integrations.transform import Foveate
@@ -17,6 +16,8 @@ from foveate.observer.presets import register_preset
 from foveate.observer.protocol import Gaze
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.options import Options
+from foveate.preset_check import check_preset
+from foveate.profiles import Profile
 from foveate.tasks.classifying import Classification, classify
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
@@ -36,6 +37,7 @@ __all__ = [
     "Models",
     "Observer",
     "Options",
+    "Profile",
     "Readout",
     "Result",
     "Saccadic",

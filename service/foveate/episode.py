@@ -1,7 +1,7 @@
 """The one loop: an observer looks through a camera until its budget is spent."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
 from foveate.images import ImageSource
 from foveate.images.clips import FrameSource, frames_of
+from foveate.ledger import Totals
 from foveate.observer.observer import Observer, VideoObserver
 from foveate.observer.protocol import ObserverProtocol
 from foveate.options import Options, takes_options
@@ -27,10 +28,15 @@ class Readable(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A picture, and the glimpses that it was made from."""
+    """A picture, the glimpses that it was made from, and the multiply-adds that it took."""
 
     image: Picture
     glimpses: tuple[Glimpse, ...]
+    operations: int = field(default=0, kw_only=True)
+
+    @property
+    def totals(self) -> Totals:
+        return replace(Totals.of(self.glimpses), operations=self.operations)
 
     @property
     def pixels_read(self) -> int:
@@ -49,10 +55,14 @@ def saccades(camera: Readable, observer: ObserverProtocol) -> Iterator[Glimpse]:
         yield glimpse
 
 
+def result_of(observer: Observer, glimpses: tuple[Glimpse, ...]) -> Result:
+    picture = observer.reconstruct()
+    return Result(picture, glimpses, operations=observer.operations)
+
+
 def run(camera: Readable, observer: Observer) -> Result:
     """Run the loop to its end."""
-    glimpses = tuple(saccades(camera, observer))
-    return Result(observer.reconstruct(), glimpses)
+    return result_of(observer, tuple(saccades(camera, observer)))
 
 
 def pair[O](image: ImageSource, kind: Callable[..., O], options: Options) -> tuple[Camera, O]:
@@ -65,7 +75,7 @@ def each_frame[O: ObserverProtocol](
     frames: FrameSource, kind: Callable[..., O], options: Options
 ) -> Iterator[tuple[Camera, O]]:
     """One camera and its observer, moved on to each frame in turn."""
-    scenes = frames_of(frames, options.bit_depth)
+    scenes = frames_of(frames, options)
     if (first := next(scenes, None)) is None:
         return
     camera, observer = pair(first, kind, options)

@@ -1,7 +1,8 @@
 """Errors that a caller can put right, from bad input to a missing extra. Each names its cause."""
 
+import math
 import reprlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -58,7 +59,7 @@ def describe_invalid(faults: Sequence[Mapping[str, Any]]) -> str:
         name = next((part for part in fault["loc"][::-1] if isinstance(part, str)), "input")
         if fault["type"] == "extra_forbidden":
             return f"unknown option {name!r:.60}"
-        if fault["type"] == "value_error":  # one of ours, which says all that it should
+        if fault["type"] == "value_error":  # our own message, which is complete
             return f"{name:.60}: {fault['ctx']['error']!s:.200}"
         got = "" if fault["type"] == "missing" else f", got {_short.repr(fault['input']):.60}"
         return f"{name:.60}: {fault['msg']}{got}"
@@ -88,3 +89,14 @@ class SlowClassifierError(ClassifierError):
     @classmethod
     def after(cls, seconds: float) -> Self:
         return cls(f"the classifier did not answer within {seconds:g} s")
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise OptionError(f"unknown {name} {value!r:.60}; expected one of {', '.join(choices)}")
+
+
+def check_range(name: str, value: float, low: float, high: float, unit: str = "") -> None:
+    if not low <= value <= high:
+        limits = f"{low:,.10g} " + ("or more" if high == math.inf else f"to {high:,.10g}")
+        raise OptionError(f"{name} must be {limits}{unit and f' {unit}'}, got {value}")

@@ -6,9 +6,9 @@ from urllib.parse import quote
 _CONTROLS = r"\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 """Control codes, line breaks, changes of writing direction, and a name's bytes that are no text."""
 _CELL_BREAK = re.compile(rf"[{_CONTROLS};|]|(?<=[\s,:])=|%(?=[0-9A-Fa-f]{{2}})")
-"""What may start a new cell under some list separator, and what would look like an escape."""
+"""Characters that a spreadsheet may take as separators, and text that looks percent-encoded."""
 _FORMULA_START = re.compile(r"""[-=+@\uff0d\uff1d\uff0b\uff20\s"']""")
-"""The signs of a formula, also in their wide forms, and what may be dropped in front of them."""
+"""Characters that start a formula, full-width ones too, and leading ones that may be ignored."""
 
 
 def for_terminal(text: str) -> str:

@@ -137,7 +137,7 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
         }
 
     def _check(self) -> None:
-        find_preset(self.options.preset)
+        find_preset(self.options.preset, self.options.camera)
         if not len(self.images):
             raise OptionError("expected one image or more")
         if not 2 <= self.grid <= self.size // MIN_PLACE:

@@ -8,7 +8,7 @@ import math
 import zlib
 from annotationlib import Format
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from enum import Flag, auto
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -16,7 +16,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from foveate.errors import OptionError
+from foveate.errors import OptionError, check_choice, check_range
+from foveate.profiles import Profile, ProfileSource
 
 if TYPE_CHECKING:
     from foveate.observer.networks.models import ModelSource
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 MIN_BUDGET = 0.02
 MAX_SIDE, MAX_SIZE = 65535, 4096
+MOSAICS = "RGGB", "BGGR", "GRBG", "GBRG"
 CPU = "CPUExecutionProvider"
 
 
@@ -98,6 +100,15 @@ class Options:
         "The bits in use in an image of more than 8 bits, if its file does not declare them.",
         (1, 32),
     )
+    mosaic: str | None = _option(
+        Part.CAMERA,
+        str,
+        None,
+        f"The image is a bare raw mosaic, with this Bayer pattern: {', '.join(MOSAICS)}.",
+    )
+    profile: ProfileSource | None = _option(
+        Part.LOOP, str, None, "The physical camera: a profile's name, a TOML file or a JSON object."
+    )
     noise: float = _option(
         Part.CAMERA, float, 0.0, "The read noise on each sample, in grey levels.", (0, 64)
     )
@@ -127,6 +138,16 @@ class Options:
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():
             object.__setattr__(self, name, option.checked(name, getattr(self, name)))
+        if self.mosaic is not None:
+            object.__setattr__(self, "mosaic", pattern := str(self.mosaic).upper())
+            check_choice("mosaic", pattern, MOSAICS)
+        if self.profile is not None:
+            object.__setattr__(self, "profile", Profile.load(self.profile))
+
+    @property
+    def camera(self) -> Profile:
+        """The profile, which was loaded when these options were made, or else the ideal camera."""
+        return Profile.load(self.profile or "ideal")
 
     def seeded_by(self, pixels: bytes) -> Self:
         """With a seed of this image's own, so that a batch does not share one draw of noise."""
@@ -140,7 +161,7 @@ class Options:
             if isinstance(value, str | float | int | None)
             else getattr(value, "__name__", str(value))
             for name, value in values
-        }
+        } | {"profile": self.camera.name, "camera": asdict(self.camera)}
 
 
 OPTIONS: Mapping[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
@@ -181,6 +202,8 @@ def takes_options[R](
 
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> R:
+            if len(args) <= place and kwargs.keys() == {"options"}:  # nothing to bind
+                return function(*args, **kwargs)
             given = public.bind(*args, **kwargs).arguments
             changes = {name: given.pop(name) for name in (*positional, *keywords) if name in given}
             options = given.pop("options", DEFAULTS)
@@ -201,14 +224,3 @@ def check_sides(height: int, width: int) -> tuple[int, int]:
 def allowance(budget: float, height: int, width: int) -> int:
     """The samples that a budget buys on a scene of this size."""
     return math.floor(budget * (height * width))
-
-
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise OptionError(f"unknown {name} {value!r:.60}; expected one of {', '.join(choices)}")
-
-
-def check_range(name: str, value: float, low: float, high: float, unit: str = "") -> None:
-    if not low <= value <= high:
-        limits = f"{low:,.10g} " + ("or more" if high == math.inf else f"to {high:,.10g}")
-        raise OptionError(f"{name} must be {limits}{unit and f' {unit}'}, got {value}")

@@ -4,7 +4,7 @@ from typing import Self
 
 from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
-from foveate.episode import Readable, Result, pair, saccades
+from foveate.episode import Readable, Result, pair, result_of, saccades
 from foveate.images import ImageSource
 from foveate.observer.observer import Observer
 from foveate.options import Options
@@ -41,7 +41,7 @@ class Inquiry:
         for _ in self._steps:
             if new := tuple(saccades(self._camera, self._observer)):  # else nothing has changed
                 self._glimpses += new
-                self.result = Result(self._observer.reconstruct(), self._glimpses)
+                self.result = result_of(self._observer, self._glimpses)
                 return self.result.image
         return None
 

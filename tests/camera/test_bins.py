@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from foveate import Camera
 from foveate.camera.bins import EvenBins
+from tests.light import to_light, to_srgb
 
 sides = st.integers(1, 120)
 
@@ -17,8 +18,8 @@ def test_bins_are_true_area_means_as_opencv_gives(height, width, budget):
     samples = Camera(scene).read(bins).samples
 
     size = bins.columns, bins.rows
-    oracle = cv2.resize(scene.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-    np.testing.assert_allclose(samples, oracle.reshape(-1, 3), atol=0.6)
+    oracle = cv2.resize(to_light(scene), size, interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(samples, to_srgb(oracle).reshape(-1, 3), atol=0.6)
 
 
 @given(sides, sides, st.integers(1, 14400))

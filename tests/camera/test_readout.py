@@ -32,7 +32,7 @@ def test_readouts_cost_far_fewer_bytes_than_their_samples(photo):
     ("data", "cause"),
     [
         (b"", "cut short"),
-        (b"\x09" + READOUT[1:], "version 1, got 9"),
+        (b"\x09" + READOUT[1:], "version 1 or 2, got 9"),
         (READOUT.replace(b"superpixel", b"superpixie"), "unknown sensor"),
         (READOUT[:-3], "exactly 5×7 blocks"),
         (READOUT + b"!", "exactly 5×7 blocks"),

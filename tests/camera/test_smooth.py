@@ -7,6 +7,7 @@ from scipy import ndimage, signal
 import foveate
 from foveate import Camera, Fovea, FoveateError, Glimpse, Observer
 from foveate.camera.smooth import Acuity, Smooth, filter_bank
+from tests.light import to_light, to_srgb
 
 
 def test_the_filters_are_scipys_hamming_windowed_ones():
@@ -22,11 +23,11 @@ def test_each_pixel_comes_from_the_filter_nearest_its_bandwidth(photo, grey):
     bandwidth = np.maximum(np.exp(-((np.hypot(columns - 80, rows - 20) / sigma) ** 1.5)), 0.05)
     nearest = np.abs(bandwidth[..., None] - np.linspace(0, 1, 30)).argmin(-1)
     bank = [
-        ndimage.convolve1d(ndimage.convolve1d(scene.astype(float), taps, 0), taps, 1)
+        ndimage.convolve1d(ndimage.convolve1d(to_light(scene), taps, 0), taps, 1)
         for taps in filter_bank()
     ]
     glimpse = Camera(scene).read(Smooth(70, 101, 80, 20, Acuity(17, 1.5, 0.05)))
-    expected = np.array(bank)[nearest, rows, columns].clip(0, 255)
+    expected = to_srgb(np.array(bank)[nearest, rows, columns])
     assert np.abs(glimpse.draw() - expected).max() < 0.501
 
 

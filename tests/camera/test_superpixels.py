@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from foveate import Camera, Fovea, FoveateError
 from foveate.camera.superpixels import Superpixel, Superpixels, grid, tiling
+from tests.light import mean_of_light
 
 LEFT_AND_CORNER = (Superpixel(0, 0, 8, 4), Superpixel(6, 7, 2, 1))
 
@@ -20,12 +21,12 @@ def test_each_sample_is_the_mean_of_its_rectangle_with_the_edge_repeated(height,
 
     padded = np.pad(scene, ((0, 8), (0, 8), (0, 0)), "edge")
     means = [
-        padded[8 * row + top :][:tall, 8 * column + left :][:, :wide].mean((0, 1))
+        mean_of_light(padded[8 * row + top :][:tall, 8 * column + left :][:, :wide], (0, 1))
         for n, pattern in enumerate(patterns, 1)
         for row, column in np.argwhere(choice == n)
         for top, left, tall, wide in pattern
     ]
-    np.testing.assert_array_equal(glimpse.samples, np.rint(means).reshape(-1, 3))
+    np.testing.assert_allclose(glimpse.samples, np.reshape(means, (-1, 3)), atol=0.51)  # rounding
 
 
 def test_sums_stay_exact_on_a_large_white_scene():
@@ -53,7 +54,7 @@ def test_a_fovea_is_read_whole_and_the_periphery_coarsely(photo):
     drawn = glimpse.draw()
 
     np.testing.assert_array_equal(drawn[92:108, 52:68], photo[92:108, 52:68])
-    assert (drawn[:8, 200:208] == np.rint(photo[:8, 200:208].mean((0, 1)))).all()
+    assert (drawn[:8, 200:208] == np.rint(mean_of_light(photo[:8, 200:208], (0, 1)))).all()
     assert len(glimpse.samples) < 0.05 * 224**2
 
 

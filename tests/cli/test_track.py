@@ -91,3 +91,16 @@ def test_errors_name_their_cause_and_leave_no_files(folder, arguments, cause):
     assert done.returncode
     assert cause in done.stderr
     assert len(list(folder.iterdir())) == 2
+
+
+def test_a_profile_adds_the_frame_rate_and_the_energy(folder):
+    flags = "clip.mp4", "--no-annotate", "--profile", "multi-window"
+    assert "the preset uniform" in foveate("track", *flags, cwd=folder).stderr
+    assert not (folder / "clip.tracks.txt").exists()
+    flags += "--preset", "uniform", "--bit-depth", 8
+    report = json.loads(foveate("track", *flags, "--json", cwd=folder).stdout)
+    assert report["energy"]["readout"] == pytest.approx(50e-12 * report["pixels_read"])
+    assert report["frame_rate"] > report["uniform_frame_rate"]
+    assert (
+        f"{report['frame_rate']:.1f} frames a second" in foveate("track", *flags, cwd=folder).stdout
+    )

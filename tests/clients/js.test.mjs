@@ -7,7 +7,9 @@ const given = JSON.parse(process.env.GIVEN);
 const file = (name) => readFileSync(`${given.folder}/${name}`);
 const [png, rgb, expected] = ["scene.png", "scene.rgb", "result.npy"].map(file);
 const client = new Client(given.url);
-const options = { budget: 0.2, format: "npy" };
+// Means of coded values are exact, so a camera written here can equal ours bit for bit.
+const profile = "ideal-coded";
+const options = { budget: 0.2, format: "npy", profile };
 const bytesOf = async (blob) => Buffer.from(await blob.arrayBuffer());
 const roundHalfEven = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
 
@@ -15,6 +17,7 @@ const roundHalfEven = (x) => (x % 1 === 0.5 ? 2 * Math.round(x / 2) : Math.round
 const camera = {
   height: 101,
   width: 150,
+  coding: "coded",
   rgb,
   async read(readout) {
     const mean = ({ x, y, width, height }, colour) => {
@@ -35,6 +38,18 @@ test("REST equals the library", async () => {
   const { image, pixelsRead } = await client.reconstruct(png, options);
   assert.ok(expected.equals(await bytesOf(image)));
   assert.equal(pixelsRead, given.pixelsRead);
+});
+
+test("a profile may be an object, and a camera that declares no coding is checked", async () => {
+  const { image } = await client.reconstruct(png, { ...options, profile: { coding: "coded" } });
+  assert.ok(expected.equals(await bytesOf(image)));
+  const glimpses = [];
+  for (const coding of ["coded", undefined]) {
+    const session = await client.session({ ...camera, coding }, { budget: 0.2 });
+    for await (const _ of session.run("none"));
+    glimpses.push((await session.close()).glimpses);
+  }
+  assert.ok(glimpses[1] > glimpses[0]);
 });
 
 test("an option in camel case reaches the server, and its warning comes back", async () => {
@@ -65,7 +80,7 @@ for (const [holder, source] of Object.entries({ server: png, client: camera })) 
   });
 
   test(`a run can be left, and the next frame steered, when the ${holder} holds it`, async () => {
-    const session = await client.session(source, { video: true });
+    const session = await client.session(source, { video: true, profile });
     for await (const _ of session.run()) break;
     await session.advance(source === png ? png : undefined);
     await assert.rejects(session.look({ x: 999, y: 0 }), { status: 422, message: /outside/ });
@@ -79,7 +94,7 @@ for (const [holder, source] of Object.entries({ server: png, client: camera })) 
 
   test(`tracks equal the library's when the ${holder} holds it`, async () => {
     const moving = holder === "client" && { ...camera };
-    const session = await client.session(moving || file("0.png"), { track: true });
+    const session = await client.session(moving || file("0.png"), { track: true, profile });
     for (const [n, sightings] of given.sightings.entries()) {
       if (moving) moving.rgb = file(`${n}.rgb`);
       if (n) await session.advance(moving ? undefined : file(`${n}.png`));

@@ -21,7 +21,7 @@ def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
     (tmp_path / "scene.png").write_bytes(encode(scene))
     (tmp_path / "scene.rgb").write_bytes(scene.tobytes())
     Image.fromarray(scene[..., 0].astype("uint16") * 16).save(tmp_path / "deep.png")
-    result = foveate.reconstruct(scene, budget=0.2)
+    result = foveate.reconstruct(scene, budget=0.2, profile="ideal-coded")
     (tmp_path / "result.npy").write_bytes(encode(result.image, "npy"))
     frames = [frame[70:171, :150] for frame in crossing(10)]
     for n, frame in enumerate(frames):
@@ -31,7 +31,10 @@ def test_the_module_in_node(server, guarded, gateway, silent, photo, tmp_path):
     given = {
         "folder": str(tmp_path),
         "pixelsRead": result.pixels_read,
-        "sightings": [list(map(asdict, frame.sightings)) for frame in track_video(frames)],
+        "sightings": [
+            list(map(asdict, frame.sightings))
+            for frame in track_video(frames, profile="ideal-coded")
+        ],
         "url": server.url,
         "guarded": guarded.url,
         "gateway": gateway.url,

@@ -8,9 +8,9 @@ import timm
 import torch
 from PIL import Image
 
-from foveate import FoveateError, Options, __version__, classify
+from foveate import FoveateError, Options, Profile, __version__, classify
 from foveate.evaluation import Classifier, evaluate, load_classifier
-from foveate.observer.plain import EvenGaze
+from foveate.observer.fixed_presets import EvenGaze
 from foveate.observer.presets import PRESETS, Preset
 from tests.programs import foveate
 
@@ -89,7 +89,7 @@ def test_a_report_records_its_options_and_a_whole_value_equals_keywords(stripes)
 def test_a_users_preset_is_measured_as_an_object_and_by_its_module(stripes, tmp_path):
     onnx.save(onnx.parser.parse_model(STRIPE_MODEL), model := tmp_path / "model.onnx")
     (tmp_path / "mine.py").write_text(
-        "import foveate\nfrom foveate.observer.plain import EvenGaze\n"
+        "import foveate\nfrom foveate.observer.fixed_presets import EvenGaze\n"
         "foveate.register_preset('even', EvenGaze, 0.6)"
     )
     flags = "--classifier", model, "--preset", "mine:even", "--limit", 2, "--json"
@@ -134,7 +134,8 @@ def test_the_command_takes_an_onnx_file_and_writes_a_table_json_and_a_plot(strip
     (ours,) = (row for row in rows if (row["preset"], row["budget"]) == ("default", 0.5))
     assert (ours["top1"]["value"], ours["early_stop"]) == (1, True)
     assert all(
-        word in done.stdout for word in ("12 images", "early stop", "uniform", "pixel saving")
+        word in done.stdout
+        for word in ("12 images", "early stop", "saving on uniform", "on binned")
     )
     assert (done.returncode, "broken.png: not an image" in done.stderr) == (1, True)
     with Image.open(tmp_path / "plot.png") as plot:
@@ -184,6 +185,13 @@ def test_a_module_is_judged_in_eval_mode_and_left_as_it_was(stripes):
 
     report = evaluate(stripes, model, np.array([0.02, 1], np.float32), "uniform", limit=2)
 
-    assert [row.preset for row in report.rows] == ["original", "uniform", "uniform"]
+    assert [row.preset for row in report.rows] == ["original", *["binned"] * 2, *["uniform"] * 2]
     assert model.training
     assert model[0].num_batches_tracked == 0
+
+
+def test_a_camera_with_few_bin_sizes_has_its_baseline_measured_at_each(stripes):
+    judge, camera = Classifier(sharp_stripes, size=50), Profile(bins=(2, 7))
+    report = evaluate(stripes, judge, 1, "uniform", profile=camera, limit=2)
+    shares = [row.share for row in report.rows if row.preset == "binned"]
+    assert shares == pytest.approx([8**2 / 50**2, 1 / 4, 1 / 4])

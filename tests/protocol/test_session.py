@@ -1,5 +1,6 @@
 import io
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import foveate
 from foveate.errors import FoveateError, OptionError, ReadoutError, TooLargeError
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
-from foveate.options import OPTIONS
+from foveate.options import DEFAULTS, OPTIONS
 from foveate.protocol import requests, wire
 from foveate.protocol.requests import (
     Advance,
@@ -217,7 +218,11 @@ def test_in_any_conversation_errors_are_ours_and_the_summary_is_what_was_told(op
 
 def test_text_options_are_held_to_known_names_so_that_none_names_a_file_or_module():
     text = {name for name, option in OPTIONS.items() if option.kind not in (int, float, bool)}
-    assert text & Open.model_fields.keys() == requests.CHOICES.keys()
+    names = text & Open.model_fields.keys()
+    assert names == {"preset", "profile", "mosaic"}
+    for name, value in product(names, (__file__, "this:default")):
+        with pytest.raises(OptionError, match=f"unknown {name}"):
+            Open(height=8, width=8).model_copy(update={name: value}).amend(DEFAULTS)
 
 
 def test_an_open_message_leaves_out_options_that_an_older_server_may_not_know():

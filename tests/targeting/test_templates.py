@@ -5,7 +5,7 @@ import skimage.data
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foveate import Camera, FoveateError, Glimpse
+from foveate import Camera, FoveateError, Glimpse, Profile
 from foveate.targeting.templates import Finder, find
 from foveate.targeting.templates.matching import Scorer, to_planes
 
@@ -97,3 +97,23 @@ def test_a_template_that_cannot_be_searched_for_is_refused(scene, template, caus
 def test_an_unreadable_template_is_told_apart_from_the_scene():
     with pytest.raises(FoveateError, match="the template: not an image"):
         find(np.zeros((64, 64, 3), np.uint8), b"words")
+
+
+def test_the_template_is_binned_in_light_as_the_survey_is():
+    """Stripes and the flat patch beside them have one mean in coded values, but not in light."""
+    blocks = np.random.default_rng(0).integers(2, size=(32, 32)).repeat(8, 0).repeat(8, 1)
+    scene = np.where(blocks, np.arange(256) % 2 * 254, 127).astype(np.uint8)
+    assert find(scene, scene[80:144, 40:104]).box == (40, 80, 64, 64)
+
+
+@pytest.mark.parametrize("profile", ["multi-window", Profile(electrons=3000, read_noise=3)])
+def test_the_finder_works_on_a_physical_camera(profile):
+    finding = find(SCENE, EYE, profile=profile)
+    assert finding.box == (187, 85, 32, 32)
+    assert sum(glimpse.readout.exposure for glimpse in finding.glimpses) <= 1
+
+
+@pytest.mark.parametrize("profile", ["superpixel", Profile(bins=(2, 4)), Profile(exposures=1)])
+def test_a_camera_that_cannot_read_a_fovea_is_refused(profile):
+    with pytest.raises(FoveateError, match="cannot search for this template"):
+        Finder(512, 512, EYE, profile=profile)

@@ -3,7 +3,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from foveate import Camera, FoveateError, Glimpse
+from foveate import Camera, FoveateError, Glimpse, Profile
 from foveate.images.video.writer import write_clip
 from foveate.targeting.video import Tracker, track_video
 from foveate.targeting.video.tracks import MAX_TRACKS
@@ -86,3 +86,19 @@ def test_tiny_frames_are_tracked_without_fault(size):
 def test_a_detectors_senseless_answer_is_named(answer):
     with pytest.raises(FoveateError, match="a detector must give N×4"):
         list(track_video(crossing(1), detector=lambda view: answer))
+
+
+@pytest.mark.parametrize(
+    ("profile", "preset"),
+    [
+        (Profile(colour_filter="monochrome"), "default"),
+        (Profile(electrons=1000, read_noise=3), "default"),
+        ("superpixel", "default"),
+        ("dual-stream", "uniform"),
+        ("multi-window", "uniform"),
+    ],
+)
+def test_things_are_tracked_on_a_physical_camera(profile, preset):
+    last = list(track_video(crossing(16), 0.07, preset, profile=profile))[-1]
+    assert np.array(sorted(corners(last).values())) == pytest.approx(true_corners(15), abs=4)
+    assert last.glimpse.readout.cost <= 0.07 * BACKGROUND.size / 3

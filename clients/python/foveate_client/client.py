@@ -143,4 +143,4 @@ def _result(body: bytes) -> Result:
     document = ResultDocument.model_validate_json(body)
     image = read_scene(b64decode(document.image), document.height * document.width)
     glimpses = (Glimpse.from_bytes(b64decode(glimpse)) for glimpse in document.glimpses)
-    return Result(image.copy(), tuple(glimpses))
+    return Result(image.copy(), tuple(glimpses), operations=document.operations)

@@ -163,7 +163,9 @@ class AsyncSession:
         elif isinstance(reply, replies.Readout) and self._camera:
             readout = Readout.from_bytes(reply.payload, size)
             glimpse = await self._transport.call(partial(self._camera.read, readout))
-            samples = requests.Samples(payload=glimpse.samples.tobytes(), noise=glimpse.noise)
+            samples = requests.Samples(
+                payload=glimpse.samples.tobytes(), noise=glimpse.noise, coding=glimpse.coding
+            )
             await self._send(samples)
         else:
             raise wire.ProtocolError(f"expected a glimpse, got a {reply.type} message")

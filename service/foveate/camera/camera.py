@@ -1,11 +1,13 @@
 """The camera: the one holder of the scene."""
 
+import cmath
 import math
 
 import numpy as np
 
 from foveate.arrays import Picture, is_grey
 from foveate.camera.glimpse import Glimpse
+from foveate.camera.physics import check_readable, moved, sense
 from foveate.camera.readout import Photosites, Readout, check_size
 from foveate.errors import OptionError
 from foveate.images import ImageSource, read_scene
@@ -13,6 +15,7 @@ from foveate.images.framing import frame
 from foveate.images.reader import MAX_PIXELS, python_warning
 from foveate.images.stills.raster import Warn
 from foveate.ledger import Ledger
+from foveate.light import CURVES, through_bayer, to_bytes
 from foveate.options import Options, Part, takes_options
 
 SHAKE_ERROR = 6.0
@@ -24,13 +27,12 @@ class Camera:
 
     @takes_options("noise", "shake", "seed", parts=Part.CAMERA)
     def __init__(self, image: ImageSource, options: Options) -> None:
-        self.options = options
+        self.options, self.profile = options, options.camera
         self.ledger = Ledger()
         self.frame = 0
         self._random = np.random.default_rng(options.seed)
-        self._photosites = Photosites(self._own(image))
-        self._exposed = False
-        self.height, self.width, _ = self._photosites.pixels.shape
+        self._begin_frame(scene := self._own(image))
+        self.height, self.width, _ = scene.shape
 
     def advance(self, image: ImageSource) -> None:
         """Move on to the next frame of a video."""
@@ -40,34 +42,47 @@ class Camera:
                 f"frame {self.frame + 1} is {scene.shape[0]}×{scene.shape[1]}, "
                 f"but the frames before it are {self.height}×{self.width}"
             )
-        self._photosites, self._exposed = Photosites(scene), False
+        self._begin_frame(scene)
         self.frame += 1
 
     def read(self, readout: Readout) -> Glimpse:
         """Make one exposure."""
         check_size((readout.height, readout.width), (self.height, self.width))
-        shaken = self.options.shake and self._exposed
-        levels = readout.measure(Photosites(self._displaced()) if shaken else self._photosites)
+        check_readable(readout, profile := self.profile)
+        drift = self.options.shake + profile.motion * self._time
+        exact = readout.measure(self._exposed(readout.exposure))
+        levels, noise = sense(exact, readout, profile, self._random)
         if self.options.noise:
-            channels = 1 if self._photosites.prepared(is_grey) else 3  # grey stays grey
-            levels += self.options.noise * self._random.standard_normal(
-                (len(levels), channels), np.float32
-            )
-        samples = np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
-        self._exposed = True
+            grey = self._still.prepared(is_grey)  # grey stays grey
+            shape = (len(levels), 1) if grey else levels.shape
+            levels += self.options.noise * self._random.standard_normal(shape, np.float32)
+        self._time += readout.exposure + profile.latency
         self.ledger.record(readout, self.frame)
-        return Glimpse(
-            readout,
-            samples,
-            self.frame,
-            math.hypot(self.options.noise, SHAKE_ERROR * self.options.shake),
-        )
+        noise = min(math.hypot(self.options.noise, SHAKE_ERROR * drift, noise), 255)
+        return Glimpse(readout, to_bytes(levels), self.frame, noise, profile.coding)
 
-    def _displaced(self) -> Picture:
-        down, across = self._random.integers(-self.options.shake, self.options.shake + 1, 2)
-        rows, columns = np.arange(self.height) + down, np.arange(self.width) + across
-        moved: Picture = self._photosites.pixels.take(rows, 0, mode="clip")
-        return np.asarray(moved.take(columns, 1, mode="clip"))
+    def _begin_frame(self, scene: Picture) -> None:
+        self._scene, self._still = scene, self._photosites(scene)
+        self._time = 0.0
+        """When the next exposure begins, in frames. At 0.5 the scene has no shift."""
+        turn = self._random.uniform(0, math.tau) if self.profile.motion else 0
+        self._velocity = cmath.rect(self.profile.motion, turn)
+
+    def _exposed(self, exposure: float) -> Photosites:
+        """The scene as it is during the next exposure."""
+        scene, shake = self._scene, self.options.shake
+        if shake and self._time:
+            down, across = self._random.integers(-shake, shake + 1, 2)
+            scene = scene.take(np.arange(self.height) + down, 0, mode="clip")
+            scene = scene.take(np.arange(self.width) + across, 1, mode="clip")
+        if self._velocity:
+            start = self._velocity * (self._time - 0.5)
+            scene = moved(scene, start, start + self._velocity * exposure)
+        return self._still if scene is self._scene else self._photosites(scene)
+
+    def _photosites(self, scene: Picture) -> Photosites:
+        seen = through_bayer(scene) if self.profile.colour_filter == "bayer" else scene
+        return Photosites(seen, CURVES[self.profile.coding])
 
     def _own(self, image: ImageSource) -> Picture:
         """The scene, copied if the caller could fill the same buffer again."""
@@ -79,6 +94,7 @@ def load_scene(
     image: ImageSource, options: Options, max_pixels: int = MAX_PIXELS, warn: Warn = python_warning
 ) -> Picture:
     """The image, read and framed as the options say."""
-    return frame(
-        read_scene(image, max_pixels, bit_depth=options.bit_depth, warn=warn), options.size
+    scene = read_scene(
+        image, max_pixels, bit_depth=options.bit_depth, mosaic=options.mosaic, warn=warn
     )
+    return frame(scene, options.size)

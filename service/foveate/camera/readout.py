@@ -4,32 +4,55 @@ Each sensor is one registered subclass. It holds the geometry as plain data, and
 measure it on a scene. In bytes, a readout is a header and then the sensor's geometry:
 
     version u8 | height u16 | width u16 | name length u8 | sensor name | geometry
+
+That is version 1. A readout that sets its `exposure` or `colours` is of version 2, which has
+`exposure f32 | colours u8` before the geometry.
 """
 
 import json
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from enum import IntEnum
 from functools import cached_property
 from operator import methodcaller
 from typing import Any, ClassVar, Self, cast
 
+import numpy as np
+
 from foveate.arrays import Levels, Picture, Samples
 from foveate.errors import OptionError, ReadoutError
+from foveate.light import SRGB, Floats, ToneCurve
 from foveate.options import check_sides
 from foveate.plugins import load_installed_plugins
 
-VERSION = 1
 _HEADER = struct.Struct("<BHHB")
+_SETTINGS = struct.Struct("<fB")
 _SENSORS: dict[str, type[Readout]] = {}
 
 
-class Photosites:
-    """A scene's pixels, and whatever a sensor works out from them once for all its glimpses."""
+class Colours(IntEnum):
+    """What each sample of a readout holds."""
 
-    def __init__(self, pixels: Picture) -> None:
-        self.pixels = pixels
+    RGB = 0
+    """Red, green and blue, from a sensor that has all three at every pixel."""
+    GREY = 1
+    """One value: all the photosites of its bin together, whatever their colour."""
+    PLANES = 2
+    """Red, green and blue through a Bayer filter, which takes three conversions."""
+    MOSAIC = 3
+    """One value: the colour that an RGGB mosaic has at its place on a grid of even bins."""
+
+
+class Photosites:
+    """A scene's pixels, and whatever a sensor works out from them once for all its glimpses.
+
+    A sensor that bins takes its means between `curve.decode` and `curve.encode`.
+    """
+
+    def __init__(self, pixels: Picture, curve: ToneCurve = SRGB) -> None:
+        self.pixels, self.curve = pixels, curve
         self._prepared: dict[Callable[[Picture], Any], Any] = {}
 
     def prepared[T](self, prepare: Callable[[Picture], T]) -> T:
@@ -40,14 +63,24 @@ class Photosites:
 
 @dataclass(frozen=True, eq=False)
 class Readout(ABC):
-    """The geometry of one exposure of a scene of `height` × `width` pixels."""
+    """The geometry of one exposure of a scene of `height` × `width` pixels.
+
+    `exposure` is its share of the frame's time. The observer sets that and `colours` to suit the
+    camera's profile.
+    """
 
     sensor: ClassVar[str]
     height: int
     width: int
+    _: KW_ONLY
+    exposure: float = 1.0
+    colours: Colours = Colours.RGB
 
     def __post_init__(self) -> None:
         check_sides(self.height, self.width)
+        if not 0 < self.exposure <= 1:
+            raise ReadoutError(f"exposure must be a share of the frame, got {self.exposure}")
+        object.__setattr__(self, "exposure", float(np.float32(self.exposure)))  # as in its bytes
 
     @property
     @abstractmethod
@@ -55,9 +88,28 @@ class Readout(ABC):
         """The number of samples that the camera gives for this readout."""
 
     @property
+    def channels(self) -> int:
+        """The values in each sample."""
+        return 1 if self.colours in (Colours.GREY, Colours.MOSAIC) else 3
+
+    @property
     def cost(self) -> int:
-        """The pixels read that the ledger charges: one a sample, unless the sensor is modelled."""
+        """The pixels read that the ledger charges. On a Bayer sensor, each conversion is one."""
+        return self.count * (3 if self.colours == Colours.PLANES else 1)
+
+    @property
+    def rows_read(self) -> int:
+        """The rows of samples that the sensor selects, one after another."""
+        return self.height
+
+    @property
+    def windows(self) -> int:
+        """The rectangles, each evenly binned, that it takes to read this."""
         return self.count
+
+    def areas(self) -> float | Floats:
+        """The pixels that are binned into a sample: one figure for all, or N×1."""
+        return 1.0
 
     @abstractmethod
     def measure(self, photosites: Photosites) -> Levels:
@@ -69,17 +121,20 @@ class Readout(ABC):
 
     def pack(self) -> bytes:
         """The sensor's own geometry. By default, its fields as a JSON list."""
-        return json.dumps(astuple(self)[2:], default=methodcaller("tolist")).encode()
+        own = [getattr(self, each.name) for each in fields(self)[len(fields(Readout)) :]]
+        return json.dumps(own, default=methodcaller("tolist")).encode()
 
     @classmethod
     def unpack(cls, height: int, width: int, geometry: bytes) -> Self:
         """The inverse of `pack`."""
-        return cls(height, width, *json.loads(geometry))
+        return cls(height, width, *_with_tuples(json.loads(geometry)))
 
     @cached_property
     def _bytes(self) -> bytes:
-        name = self.sensor.encode()
-        return _HEADER.pack(VERSION, self.height, self.width, len(name)) + name + self.pack()
+        name, plain = self.sensor.encode(), (self.exposure, self.colours) == (1, Colours.RGB)
+        settings = b"" if plain else _SETTINGS.pack(self.exposure, self.colours)
+        header = _HEADER.pack(1 if plain else 2, self.height, self.width, len(name))
+        return header + name + settings + self.pack()
 
     def to_bytes(self) -> bytes:
         return self._bytes
@@ -89,12 +144,16 @@ class Readout(ABC):
         """Parse a readout. With `size`, one for any other scene is refused before it is built."""
         try:
             version, height, width, length = _HEADER.unpack_from(data)
-            if version != VERSION:
-                raise ReadoutError(f"expected a readout of version {VERSION}, got {version}")
+            if version not in (1, 2):
+                raise ReadoutError(f"expected a readout of version 1 or 2, got {version}")
             if size is not None:
                 check_size((height, width), size)
             name, geometry = data[_HEADER.size :][:length], data[_HEADER.size + length :]
-            return _find_sensor(name.decode(errors="replace")).unpack(height, width, geometry)
+            kind = _find_sensor(name.decode(errors="replace"))
+            if version == 1:
+                return kind.unpack(height, width, geometry)
+            settings = _SETTINGS.unpack_from(geometry)
+            return _unpacked(kind, height, width, geometry[_SETTINGS.size :], *settings)
         except (struct.error, json.JSONDecodeError) as error:
             raise ReadoutError(f"the readout is cut short or malformed: {error}") from error
 
@@ -102,10 +161,24 @@ class Readout(ABC):
         return self is other or (isinstance(other, Readout) and self._bytes == other._bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).unpack, (self.height, self.width, self.pack())
+        size, settings = (self.height, self.width), (self.exposure, self.colours)
+        return _unpacked, (type(self), *size, self.pack(), *settings)
 
     def __hash__(self) -> int:
         return hash(self._bytes)
+
+
+def _with_tuples(value: Any) -> Any:
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+
+
+def _unpacked(
+    kind: type[Readout], height: int, width: int, geometry: bytes, exposure: float, colours: int
+) -> Readout:
+    if colours not in Colours:
+        raise ReadoutError(f"a readout's colours must be 0 to {max(Colours)}, got {colours}")
+    readout = kind.unpack(height, width, geometry)
+    return replace(readout, exposure=exposure, colours=Colours(colours))
 
 
 def register_sensor[R: Readout](name: str) -> Callable[[type[R]], type[R]]:
@@ -124,7 +197,10 @@ def _find_sensor(name: str) -> type[Readout]:
     if name not in _SENSORS:
         load_installed_plugins()
     if name not in _SENSORS:
-        raise ReadoutError(f"unknown sensor {name!r}; expected one of {', '.join(_SENSORS)}")
+        raise ReadoutError(
+            f"unknown sensor {name!r}; expected one of {', '.join(_SENSORS)}, "
+            "or import the module that registers it"
+        )
     return _SENSORS[name]
 
 

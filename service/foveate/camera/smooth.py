@@ -83,6 +83,7 @@ class Smooth(Readout):
 
     def measure(self, photosites: Photosites) -> Levels:
         # Tile by tile, so that each filter runs only near the ring that it serves.
+        curve = photosites.curve
         planes, reach = photosites.prepared(_padded_planes), _TILE + TAPS - 1
         filters = np.pad(self.filters, [(0, -side % _TILE) for side in self.filters.shape], "edge")
         levels = np.empty((self.height, self.width, 3), np.float32)
@@ -91,10 +92,10 @@ class Smooth(Readout):
             chosen = filters[top : top + _TILE, left : left + _TILE]
             first, last = int(chosen.min()), int(chosen.max())
             down, across = (bands[first : last + 1] for bands in _bands())
-            patch = planes[:, None, top : top + reach, left : left + reach].astype(np.float32)
+            patch = curve.decode(planes[:, None, top : top + reach, left : left + reach])
             filtered = down @ patch @ across
             at = (chosen - first) * np.intp(within.size) + within
-            tile = filtered.reshape(len(planes), -1).take(at, 1)
+            tile = curve.encode(filtered.reshape(len(planes), -1).take(at, 1))
             place = levels[top : top + _TILE, left : left + _TILE]
             for n in range(3):
                 place[..., n] = tile[n % len(planes), : place.shape[0], : place.shape[1]]

@@ -101,6 +101,12 @@ class Sparse(Readout):
         places.sort()
         return places
 
+    @property
+    def rows_read(self) -> int:
+        used = np.zeros(self.height, bool)
+        used[self.fovea.slices[0]] = used[self.places // self.width] = True
+        return int(np.count_nonzero(used))
+
     def measure(self, photosites: Photosites) -> Levels:
         pixels = photosites.pixels
         fovea, periphery = pixels[self.fovea.slices], pixels[np.divmod(self.places, self.width)]

@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from foveate.arrays import Levels, Mask, Picture, Samples, batches
 from foveate.camera.readout import Photosites, Readout, register_sensor
 from foveate.errors import OptionError, ReadoutError
+from foveate.light import Floats
 
 CELL = 8
 """The side of the largest block. Scenes are padded to whole cells by repeating their edge."""
@@ -126,6 +127,29 @@ class Superpixels(Readout):
                 groups.append(Group(pattern, rows, part - rows * across, span))
         return groups
 
+    @cached_property
+    def rows_read(self) -> int:
+        used = np.zeros((len(self.choice), self.block), bool)
+        for pattern, rows, _, _ in self.groups:
+            for top in {superpixel.top for superpixel in pattern}:
+                used[rows, top] = True
+        return int(np.count_nonzero(used))
+
+    @property
+    def windows(self) -> int:
+        """One if it is a filled rectangle at one bin. Otherwise each sample counts as a window."""
+        if len(used := {group.pattern for group in self.groups}) != 1:
+            return self.count
+        (pattern,), (rows, columns) = used, self.choice.nonzero()
+        filled = len(rows) == (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
+        return 1 if filled and pattern == tiling(pattern[0].width, self.block) else self.count
+
+    def areas(self) -> Floats:
+        areas = np.empty((self.count, 1), np.float32)
+        for pattern, rows, _, span in self.groups:
+            areas[span].reshape(len(rows), -1)[:] = [part.height * part.width for part in pattern]
+        return areas
+
     def measure(self, photosites: Photosites) -> Levels:
         padded = photosites.prepared(_padded)
         stride = padded.shape[1]
@@ -136,8 +160,8 @@ class Superpixels(Readout):
             blocks = lines.take((rows * stride + columns + down).T).view(np.uint8)
             means, shares = levels[span].reshape(len(rows), -1), _shares(pattern, self.block)
             for some in batches(len(rows), shares.size):
-                np.matmul(blocks[some].astype(np.float32), shares, out=means[some])
-        return levels
+                np.matmul(photosites.curve.decode(blocks[some]), shares, out=means[some])
+        return photosites.curve.encode(levels)
 
     def draw(self, samples: Samples) -> Picture:
         down, across = self.choice.shape
@@ -195,12 +219,11 @@ def _padded(pixels: Picture) -> Picture:
 
 @lru_cache(maxsize=256)
 def _shares(pattern: Pattern, block: int) -> NDArray[np.float32]:
-    """From a block's bytes to its samples. Areas are powers of two, so the means are exact."""
+    """The matrix that takes a block's values to the means of its superpixels."""
     covered = footprints(pattern, block).reshape(len(pattern), -1)
     return np.kron(covered.T / covered.sum(1), np.eye(3)).astype(np.float32)
 
 
-_PATTERNS = tuple(tiling(side) for side in (8, 4, 2, 1))
 RINGS = (2.0, 1.5, 1.0)
 """How far bins 4, 2 and 1 reach, in radii."""
 
@@ -224,12 +247,18 @@ class Fovea:
                 f"which is {width} wide and {height} high"
             )
 
-    def superpixels(self, height: int, width: int, periphery: bool = True) -> Superpixels:
-        """The fovea, rings of bin 2 and bin 4 round it, and with `periphery` all else at bin 8."""
+    def superpixels(
+        self, height: int, width: int, periphery: bool = True, finest: int = 1
+    ) -> Superpixels:
+        """The fovea, rings of bin 2 and bin 4 round it, and with `periphery` all else at bin 8.
+
+        No bin is finer than `finest`.
+        """
         self.check_within(height, width)
         down, across = ((np.arange(count) + 0.5) * CELL for count in grid(height, width))
         distance = np.hypot(down[:, None] - self.y, across - self.x)
         distance[int(self.y) // CELL, int(self.x) // CELL] = 0
         rings = np.sum([distance <= reach * self.radius for reach in RINGS], 0, dtype=np.uint8)
+        patterns = tuple(tiling(max(side, finest)) for side in (8, 4, 2, 1))
         choice = (rings + 1) * ((rings > 0) | periphery)
-        return Superpixels(height, width, CELL, _PATTERNS, np.asarray(choice))
+        return Superpixels(height, width, CELL, patterns, np.asarray(choice))

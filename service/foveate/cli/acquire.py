@@ -14,9 +14,9 @@ from foveate.cli import flags
 from foveate.cli.console import print_json, print_report
 from foveate.cli.experiments import plan_experiments, run_experiments, show, varied_by_all
 from foveate.cli.receipts import Outputs, named_files, protect
-from foveate.errors import OptionError
+from foveate.errors import OptionError, check_choice
 from foveate.images.writer import SUFFIXES, encode
-from foveate.options import OPTIONS, Options, Part, check_choice
+from foveate.options import OPTIONS, Options, Part
 from foveate.papers.acquisition.scenes import BACKGROUNDS, Stimulus
 from foveate.papers.acquisition.sensors import SENSORS
 from foveate.papers.acquisition.trials import Search, equal_bandwidth_rate

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 
@@ -57,3 +58,13 @@ def progress[T](items: Iterable[T], description: str, total: int | None = None) 
     return track(
         items, description, total, console=console, transient=True, disable=not console.is_terminal
     )
+
+
+def link_text(report: Mapping[str, Any]) -> str:
+    """The frame rate and energy in a report, if `Link.report` has added them."""
+    if "energy" not in report:
+        return ""
+    energy = {part: 1e3 * joules / report["frames"] for part, joules in report["energy"].items()}
+    rates = "; {frame_rate:,.1f} frames a second, against {uniform_frame_rate:,.1f} read whole"
+    costs = "; {total:.3g} mJ a frame ({networks:.3g} in networks), against {whole_frames:.3g}"
+    return rates.format_map(report) + costs.format_map(energy)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from foveate.cli.console import print_json, progress, say
 from foveate.cli.receipts import Outputs, protect
-from foveate.errors import needs
-from foveate.options import check_choice
+from foveate.errors import check_choice, needs
 
 if TYPE_CHECKING:
     from foveate.evaluation.tables import Row, Table

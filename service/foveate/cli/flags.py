@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from foveate.errors import OptionError
+from foveate.ledger import Link
 from foveate.observer.presets import PRESETS
-from foveate.options import OPTIONS, Part, takes_options
+from foveate.options import OPTIONS, Options, Part, takes_options
 
 _VARIABLES = {"models": "FOVEATE_MODELS", "provider": "FOVEATE_PROVIDER"}
 
@@ -68,6 +69,17 @@ def allow_only(context: Context, names: Collection[str], mode: str) -> None:
             raise OptionError(f"{flag.opts[0]} does not apply to {mode}")
 
 
+def link_of(rate: float | None, exposure: float | None, options: Options) -> Link | None:
+    """The sensor's link, if a flag or a profile describes one."""
+    if (rate, exposure, options.profile) == (None, None, None):
+        return None
+    return Link(Link.rate if rate is None else rate, exposure or 0, options.camera)
+
+
+Rate = Annotated[
+    float | None, Option(help="The sensor's pixels a second.", show_default=f"{Link.rate:,}")
+]
+Exposure = Annotated[float | None, Option(help="The seconds for each glimpse.", show_default="0")]
 Runs = Annotated[int, simulated("Runs of each case.")]
 Seed = Annotated[int, Option(min=0, help=OPTIONS["seed"].help)]
 Classifier = Annotated[str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")]

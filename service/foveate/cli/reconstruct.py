@@ -16,7 +16,7 @@ from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
 from foveate.cli import flags
 from foveate.cli.batch import FOLDER, Job, plan_jobs
-from foveate.cli.console import complain, print_json, progress, say, warn
+from foveate.cli.console import complain, link_text, print_json, progress, say, warn
 from foveate.cli.panel import draw_panel
 from foveate.cli.receipts import Outputs, option_inputs, protect, recipe_of
 from foveate.episode import Result, pair, reconstruct_video, run
@@ -49,16 +49,15 @@ def reconstruct(
     record: Annotated[
         Path | None, Option(help="Write the ledger here as CSV, a row a glimpse.")
     ] = None,
-    rate: Annotated[float, Option(help="For --record: the sensor's pixels a second.")] = Link.rate,
-    exposure: Annotated[
-        float, Option(help="For --record: the seconds for each exposure.")
-    ] = Link.exposure,
+    rate: flags.Rate = None,
+    exposure: flags.Exposure = None,
     ray: flags.Ray = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Rebuild images and videos from a share of their pixels."""
     check_options(options)
+    link = flags.link_of(rate, exposure, options)
     if ray and record:
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
     jobs, faults = plan_jobs(inputs, output or FOLDER, panel, overwrite)
@@ -68,11 +67,11 @@ def reconstruct(
     with ExitStack() as held:
         rows = recipe = None
         if record:  # it holds every read of the batch, so all are made again
-            rows = held.enter_context(recording(record, Link(rate, exposure)))
+            rows = held.enter_context(recording(record, link))
         elif len(jobs) > 1 and options.preset in BUILT_IN and not options.policy:
             # A user's own code may have changed since the last run, so its results are not reused.
             recipe = recipe_of(options)
-        lines = _run_all(JobRunner(options, rows, recipe), jobs, ray)
+        lines = _run_all(JobRunner(options, link, rows, recipe), jobs, ray)
     _report([_failure(*fault) for fault in faults.items()] + lines, as_json)
 
 
@@ -97,7 +96,8 @@ def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
             complain("{input}: {error}".format_map(line))
         elif not as_json:
             text = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%})"
-            say(text.format_map(line) + (", by an earlier run" if line["reused"] else ""))
+            reused = ", by an earlier run" if line["reused"] else ""
+            say(text.format_map(line) + reused + link_text(line))
     if as_json:
         print_json(lines)
     if any("error" in line for line in lines):
@@ -112,6 +112,7 @@ class JobRunner:
     """
 
     options: Options
+    link: Link | None = None
     record: Record | None = None
     recipe: str | None = None
 
@@ -128,6 +129,7 @@ class JobRunner:
             "reused": reused,
             "share": totals.share,
             **asdict(totals),
+            **(self.link.report(totals) if self.link else {}),
             "options": self.options.record(),
         }
 
@@ -141,7 +143,7 @@ class JobRunner:
     def _clip(self, job: Job) -> Totals:
         totals = Totals()
         with (
-            open_clip(job.source, self.options.bit_depth, _warner(job)) as clip,
+            open_clip(job.source, self.options, _warner(job)) as clip,
             write_clip(job.target, clip) as append,
         ):
             for result in reconstruct_video(clip.frames, options=self.options):
@@ -157,7 +159,7 @@ class JobRunner:
     def _count(self, job: Job, result: Result) -> Totals:
         if self.record:
             self.record.write(result.glimpses, str(job.source))
-        return Totals.of(result.glimpses)
+        return result.totals
 
 
 def _failure(source: Path, error: str) -> dict[str, Any]:

@@ -13,10 +13,10 @@ from foveate.cli import train as training
 from foveate.cli.console import progress, skipping
 from foveate.cli.experiments import plan_experiments, run_experiments
 from foveate.cli.receipts import origin
-from foveate.errors import LabelError, OptionError
+from foveate.errors import LabelError, OptionError, check_choice
 from foveate.images.folders import find_images, spread
 from foveate.observer.observer import check_options
-from foveate.options import Options, check_choice
+from foveate.options import Options
 
 _APPLIES_TO = {"--periphery": {"sampling", "saccades"}, "--actor": {"saccades", "policies"}}
 

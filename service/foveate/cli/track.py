@@ -11,14 +11,14 @@ from typer import Argument, Option
 
 from foveate import files
 from foveate.cli import flags
-from foveate.cli.console import print_json, print_report, progress
+from foveate.cli.console import link_text, print_json, print_report, progress
 from foveate.cli.experiments import plan_experiments, run_experiments, show, varied_by_all
 from foveate.cli.receipts import Outputs, named_files, protect
-from foveate.errors import OptionError
+from foveate.errors import OptionError, check_range
 from foveate.images.clips import open_clip
 from foveate.images.video.writer import write_clip
 from foveate.ledger import Totals
-from foveate.options import OPTIONS, Options, Part, check_range
+from foveate.options import OPTIONS, Options, Part
 from foveate.papers.tracking.cameras import MODELS, CameraModel
 from foveate.papers.tracking.paths import MAX_TARGETS
 from foveate.papers.tracking.planner import plan
@@ -38,7 +38,7 @@ _VARIED = {  # the flags that each experiment sets for itself
 
 @flags.option_flags(
     Part.CAMERA,
-    ["size", "shake", "bit_depth"],
+    ["size", "shake"],
     budget=(BUDGET, "The share of each frame to read, 0.02 to 1."),
     preset=("default", "default, or uniform for even bins."),
 )
@@ -89,7 +89,8 @@ def track(
         flags.allow_only(context, _REAL, "a video")
         report = track_clip(video, folder, options, detector, annotate, overwrite)
         line = "{tracks} tracks in {frames} frames, {pixels_read:,} pixels read ({share:.1%}): "
-        return print_report(report, line + ("{mot}, {video}" if annotate else "{mot}"), as_json)
+        line += "{mot}, {video}" if annotate else "{mot}"
+        return print_report(report, line + link_text(report), as_json)
     agilities = _agilities(targets, agility or [])
     if bandwidth is not None:
         flags.allow_only(context, {*_PLANNED, "bandwidth"}, "a plan")
@@ -128,7 +129,7 @@ def track_clip(
     chosen = _load_detector(detector) if detector else None
     totals, ids = Totals(), set[int]()
     with outputs.writing(), ExitStack() as held:
-        clip = held.enter_context(open_clip(video))
+        clip = held.enter_context(open_clip(video, options))
         lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
         append = held.enter_context(write_clip(drawn, clip)) if annotated else None
         frames = track_video(clip.frames, detector=chosen, options=options)
@@ -138,11 +139,13 @@ def track_clip(
             ids.update(each.id for each in tracked.sightings)
             if append:
                 append(annotate(clip.latest, tracked))
+    link = flags.link_of(None, None, options)
     return {
         "frames": totals.frames,
         "tracks": len(ids),
         "pixels_read": totals.pixels_read,
         "share": totals.share,
+        **(link.report(totals) if link else {}),
         "mot": str(text),
         "video": str(drawn) if annotated else None,
         "options": options.record(),

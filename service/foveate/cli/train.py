@@ -4,7 +4,7 @@ import json
 import math
 import shlex
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -16,8 +16,15 @@ import foveate_weights
 from foveate.cli import flags
 from foveate.cli.console import say, skipping
 from foveate.cli.receipts import Outputs, protect
-from foveate.errors import OptionError, needs
-from foveate.observer.networks.models import CONVLSTM, MANIFEST, POLICY, RECONSTRUCTOR
+from foveate.errors import OptionError, check_choice, needs
+from foveate.observer.networks.models import (
+    BAYER,
+    BINNED,
+    CONVLSTM,
+    MANIFEST,
+    POLICY,
+    RECONSTRUCTOR,
+)
 
 TEACHERS = ("resnet18.tv_in1k", "resnet18.a1_in1k", "mobilenetv3_large_100.ra_in1k")
 
@@ -41,6 +48,10 @@ def train(
     context: typer.Context,
     photos: Unlabelled,
     output: Annotated[Path, Option("--output", "-o", help="A new folder.")] = Path("trained"),
+    preset: Annotated[str, Option(help="default, or binned for even bins.")] = "default",
+    bayer: Annotated[
+        bool, Option("--bayer", help="Train default's reconstructor for a Bayer sensor.")
+    ] = False,
     minutes: Annotated[float, Option(help="Time for the reconstructor.")] = 8.0,
     steps: Steps = None,
     policy_minutes: Annotated[
@@ -73,26 +84,38 @@ def train(
     """Train the saccade policy and the reconstructor. Run it again to resume."""
     if from_scratch and start:
         raise OptionError("--from-scratch takes no --start")
-    if policy_minutes is None and policy_steps is None:
+    check_choice("preset", preset, ["default"] if bayer else ["default", BINNED])
+    alone = BAYER if bayer else BINNED if preset == BINNED else None  # it has no policy to train
+    if alone and (policy_minutes or policy_steps):
+        raise OptionError(f"the {alone} model is a reconstructor alone; give no time for a policy")
+    if not alone and policy_minutes is None and policy_steps is None:
         policy_minutes, policy_steps = minutes / 4, steps and math.ceil(steps / 4)
     if rate is None:  # fine-tuning is gentle, so that a short run keeps what its start had learnt
         rate = 1.5e-3 if from_scratch else 2e-4
     with needs("train", "Training"):
+        import torch
+
         from foveate_training.jobs import FolderJob
         from foveate_training.superpixel import train as training
+        from foveate_training.superpixel import train_binned_and_bayer
         from foveate_training.trainer import Duration
 
     policy = Duration(policy_minutes or 0, policy_steps)
     command = _command(context, policy_minutes=policy_minutes, policy_steps=policy_steps)
     start = None if from_scratch else start or foveate_weights.FOLDER
     suffixes = (".onnx", ".safetensors", ".md")
-    names = [MANIFEST, *(name + each for name in (POLICY, RECONSTRUCTOR) for each in suffixes)]
+    models = [alone] if alone else [POLICY, RECONSTRUCTOR]
+    names = [MANIFEST, *(name + each for name in models for each in suffixes)]
     outputs = Outputs(photos, [output / name for name in names], [], overwrite)
     with skipping() as skip, outputs.writing():
         duration = Duration(minutes, steps)
         job = FolderJob(photos, output, command, duration, rate, limit, seed, terms, skip)
         protect([], outputs)
-        scores = training.train(job, policy, teacher or TEACHERS, start, size)
+        if alone:
+            on_cpu = replace(job, device=torch.device("cpu"))
+            scores = train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, start, size)
+        else:
+            scores = training.train(job, policy, teacher or TEACHERS, start, size)
         if as_json:
             typer.echo(json.dumps({"output": str(output), **asdict(scores)}, indent=2))
         else:
@@ -228,15 +251,15 @@ def _saccadic(context: typer.Context, train: Callable[[ModuleType, Any], Any]) -
             say(f"wrote {output} after {run.steps:,} steps. {run.result}")
 
 
-def _command(context: typer.Context, **resolved: Any) -> str:
+def _command(context: typer.Context, **resolved: object) -> str:
     """The command that repeats the run, with the values in `resolved`, and with no file's path."""
-    given = context.params | resolved
+    given: dict[str, Any] = context.params | resolved
     group = [] if context.info_name == "train" else ["saccadic"]
     words = ["foveate", *group, str(context.info_name), _word(given["photos"])]
     for flag in context.command.params:
         value = given[name := str(flag.name)]
         if name.endswith("minutes"):  # stated even if it is the default, unless steps replace it
-            omitted = given[name.replace("minutes", "steps")] is not None
+            omitted = value is None or given[name.replace("minutes", "steps")] is not None
         else:
             omitted = name in _NOT_IN_COMMAND or str(value) == str(flag.default)
         if flag.multiple:

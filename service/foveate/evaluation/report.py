@@ -28,7 +28,10 @@ ORIGINAL = "original"
 
 @dataclass(frozen=True)
 class Row:
-    """One run's figures. PSNR is of the mean squared error over all images. None is undefined."""
+    """One run's figures. PSNR is of the mean squared error over all images. None is undefined.
+
+    `pixel_saving` is against `uniform`, and `binned_saving` against `binned`.
+    """
 
     preset: str
     budget: float
@@ -40,6 +43,7 @@ class Row:
     ssim: float | None
     pixel_saving: Estimate | None
     early_stop: bool = False
+    binned_saving: Estimate | None = None
 
     @property
     def name(self) -> str:
@@ -76,7 +80,7 @@ class Report:
         title = f"{self.classifier} on {self.images} images, with 95% intervals"
         table = Table(
             *("preset", "pixels", "glimpses", f"{self.measure} %", "kept %"),
-            *("PSNR", "SSIM", "pixel saving"),
+            *("PSNR", "SSIM", "saving on uniform", "on binned"),
             title=Text(for_terminal(title)),
             box=None,
             pad_edge=False,
@@ -91,6 +95,7 @@ class Report:
                 "" if row.psnr is None else f"{row.psnr:.1f}",
                 "" if row.ssim is None else f"{row.ssim:.3f}",
                 interval(row.pixel_saving),
+                interval(row.binned_saving),
             )
         return table
 
@@ -117,10 +122,17 @@ def summarise(done: Measurements, seed: int = 0) -> list[Row]:
     series = [done.originals, *map(done.trials, done.runs)]
     top1s = resampled([[trial.score for trial in trials] for trials in series], seed)
     shares = [fmean(trial.share for trial in trials) for trials in series]
-    on_curve = [run is runs[0] or is_baseline(run) for run in runs]
-    curve = list(compress(zip(shares, top1s, strict=True), on_curve))
 
-    def row(run: Options, trials: Sequence[Trial], share: float, top1: Draws, rival: bool) -> Row:
+    def saving(run: Options, share: float, top1: Draws, rival: str) -> Estimate | None:
+        on_curve = [
+            each is runs[0] or (is_baseline(each) and each.preset == rival) for each in runs
+        ]
+        curve = list(compress(zip(shares, top1s, strict=True), on_curve))
+        a_rival = is_baseline(run) and run.preset in (rival, "uniform")
+        compared = run is not runs[0] and not a_rival and len(curve) > 1
+        return estimate(pixel_saving(share, top1, curve)) if compared else None
+
+    def row(run: Options, trials: Sequence[Trial], share: float, top1: Draws) -> Row:
         return Row(
             _name(run.preset),
             run.budget or share,
@@ -130,11 +142,12 @@ def summarise(done: Measurements, seed: int = 0) -> list[Row]:
             estimate(ratio(top1, top1s[0])),
             _finite(psnr(fmean(trial.mse for trial in trials))),
             _finite(fmean(trial.ssim for trial in trials)),
-            None if rival else estimate(pixel_saving(share, top1, curve)),
+            saving(run, share, top1, "uniform"),
             run.early_stop,
+            saving(run, share, top1, "binned"),
         )
 
-    return list(map(row, runs, series, shares, top1s, on_curve, strict=True))
+    return list(map(row, runs, series, shares, top1s, strict=True))
 
 
 def _name(preset: PresetSource) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foveate.errors import OptionError
+from foveate.errors import OptionError, check_range
 from foveate.evaluation.baseline import with_baseline
 from foveate.evaluation.labels import Example, find_examples
 from foveate.evaluation.report import Report, summarise
@@ -16,7 +16,7 @@ from foveate.evaluation.runner import Mapper, measure
 from foveate.images.folders import find_images, spread
 from foveate.observer.observer import check_options
 from foveate.observer.presets import PresetSource, find_preset
-from foveate.options import Options, Part, check_range, takes_options
+from foveate.options import Options, Part, takes_options
 from foveate.tasks.classifiers import ClassifierSource, load_classifier
 
 PER_ROW = ("budget", "preset")
@@ -42,8 +42,9 @@ def evaluate(
     on the original. Without `budgets`, each preset has its own. With `early_stop`, a budget is the
     most that an image may take; the baseline keeps to fixed budgets.
     """
-    runs = with_baseline(_runs(budgets, presets, options))
-    check_options(runs[0])
+    runs = _runs(budgets, presets, options)
+    for run in runs:
+        check_options(run)
     if limit is not None:
         check_range("limit", limit, 1, math.inf)
     judge = load_classifier(classifier, provider=options.provider)
@@ -52,7 +53,7 @@ def evaluate(
         if unlabelled
         else find_examples(Path(folder), judge.classes)
     )
-    done = measure(spread(examples, limit), judge, runs, mapper=mapper)
+    done = measure(spread(examples, limit), judge, with_baseline(runs, judge.size), mapper=mapper)
     rows, labelled = summarise(done, options.seed), examples[0].label is not None
     shared = {name: value for name, value in options.record().items() if name not in PER_ROW}
     return Report(judge.name, len(done.images), labelled, rows, done.failures, shared)

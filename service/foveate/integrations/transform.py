@@ -35,7 +35,8 @@ class Foveate:
 
     @takes_options("budget", "preset")
     def __init__(self, options: Options, seed: int | None = None) -> None:
-        find_preset(options.preset)  # fail where the pipeline is built, not in one of its workers
+        # Fail where the pipeline is built, not in one of its workers.
+        find_preset(options.preset, options.camera)
         self.options = options if seed is None else replace(options, seed=seed)
         self._seeded, self._totals = seed is not None, SharedTotals()
 
@@ -64,7 +65,8 @@ class Foveate:
         match images:
             case Image.Image():
                 picture = Image.fromarray(self._rebuild(images))
-                return picture.convert("L") if images.mode == "L" else picture
+                is_grey = images.mode == "L" and not self.options.mosaic
+                return picture.convert("L") if is_grey else picture
             case Mapping() if "image" in images:
                 return {**images, "image": self(images["image"])}
             case tuple() if len(set(map(type, images))) > 1:
@@ -78,7 +80,7 @@ class Foveate:
                 )
             case _ if len(images.shape) > 3:
                 return stack([self(image) for image in images], images) if len(images) else images
-        return to_array(self._rebuild(images), images, self.options.bit_depth)
+        return to_array(self._rebuild(images), images, self.options.bit_depth, self.options.mosaic)
 
     def insert_into(self, transform: Callable[..., Any]) -> Callable[..., Any]:
         """A copy of a torchvision or timm transform, with this step before its normalisation."""
@@ -101,7 +103,7 @@ class Foveate:
         scene = load_scene(image, self.options)
         options = self.options if self._seeded else self.options.seeded_by(scene.tobytes())
         result = reconstruct(scene, options=options)
-        self._totals.add(Totals.of(result.glimpses))
+        self._totals.add(result.totals)
         return result.image
 
 

@@ -1,15 +1,17 @@
 """The observer: a state machine that asks for readouts, is shown glimpses and gives a picture."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PIL import Image
 
 from foveate.arrays import Picture, is_grey
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.readout import Readout, check_size
+from foveate.camera.readout import Colours, Readout, check_size
 from foveate.camera.superpixels import Fovea
-from foveate.errors import ReadoutError
+from foveate.errors import OptionError, ReadoutError
 from foveate.observer.networks.models import as_models
 from foveate.observer.policies import load_policy
 from foveate.observer.presets import find_preset
@@ -22,11 +24,13 @@ VIDEO_BUDGET = 0.05
 class Observer:
     """Looks at scenes of `height` × `width` pixels, each on its own, and never holds one.
 
-    `pixels_read` counts the present frame's samples, and `allowance` is what the budget buys.
+    `allowance` is the samples that the budget buys. `pixels_read` and `operations` count the
+    present frame's samples, and its networks' multiply-adds.
     """
 
     video = False
     pixels_read: int
+    operations: int
     _gaze: Gaze
     _plan: Iterator[Readout] | None
     _asked: Readout | None
@@ -34,11 +38,11 @@ class Observer:
 
     @takes_options("budget", "preset", "seed", "models", "policy", parts=Part.OBSERVER)
     def __init__(self, height: int, width: int, options: Options) -> None:
-        self._preset = find_preset(options.preset)
+        self._preset = find_preset(options.preset, options.camera)
         self.height, self.width = check_sides(height, width)
         self.budget = options.budget or (VIDEO_BUDGET if self.video else self._preset.budget)
         self.allowance = allowance(self.budget, self.height, self.width)
-        models = as_models(options.models, options.provider)
+        models = as_models(options.models, options.provider).counted(self._count)
         self._config = ObserverConfig(
             self.height, self.width, self.allowance, options, models, self.video
         )
@@ -48,28 +52,29 @@ class Observer:
     def next_readout(self) -> Readout | None:
         """What to read next, or None once the budget is spent. The same until a glimpse is seen."""
         if self._asked is None:
-            self._plan = self._plan or self._gaze.readouts(self.allowance - self.pixels_read)
-            self._asked = next(self._plan, None)
+            self._plan = self._plan or self._readouts()
+            self._asked = self._fitted(readout) if (readout := next(self._plan, None)) else None
         return self._asked
 
     def steps(self) -> Iterator[None]:
         """Spend the budget in early stop's steps. In each, `next_readout` gives its readouts."""
-        left = self.allowance - self.pixels_read
-        # A budget of 1 stays one plain read-out.
-        for step in self._gaze.steps(left) if self.budget < 1 else [self._gaze.readouts(left)]:
+        # A budget of 1 stays one plain read-out, and no exposure is added where it costs light.
+        free = self.budget < 1 and not self._config.profile.shares_time
+        plan = self._gaze.steps if free else partial(Gaze.steps, self._gaze)
+        for step in plan(self.allowance - self.pixels_read):
             self._plan = iter(step)
             yield
 
     def readout_at(self, fovea: Fovea) -> Readout:
         """A readout that looks where the caller says. It is counted, but not held to the budget."""
-        return self._gaze.readout_at(fovea)
+        return self._fitted(self._gaze.readout_at(fovea))
 
     def see(self, glimpse: Glimpse) -> None:
         """Take in a glimpse. One that was not asked for makes the observer plan afresh."""
         check_size((glimpse.readout.height, glimpse.readout.width), (self.height, self.width))
-        self._gaze.absorb(glimpse)
+        self._gaze.absorb(in_rgb := glimpse.in_rgb())
         self.pixels_read += glimpse.readout.cost
-        self._colour_seen = self._colour_seen or not is_grey(glimpse.samples)
+        self._colour_seen = self._colour_seen or not is_grey(in_rgb.samples)
         if glimpse.readout != self._asked:
             self._plan = None
         self._asked = None
@@ -89,7 +94,27 @@ class Observer:
     def _begin_frame(self, gaze: Gaze | None) -> None:
         self._gaze = gaze or self._preset.gaze(self._config)
         self._plan = self._asked = None
-        self.pixels_read, self._colour_seen = 0, False
+        self.pixels_read, self.operations, self._colour_seen = 0, 0, False
+
+    def _readouts(self) -> Iterator[Readout]:
+        """The gaze's plan. More exposures than it declares would get more than a frame's light."""
+        for count, readout in enumerate(self._gaze.readouts(self.allowance - self.pixels_read), 1):
+            if count > self._gaze.exposures and self._config.profile.shares_time:
+                raise OptionError(
+                    f"{type(self._gaze).__name__} takes more glimpses than its `exposures`, "
+                    f"which is {self._gaze.exposures}"
+                )
+            yield readout
+
+    def _count(self, operations: int) -> None:
+        self.operations += operations
+
+    def _fitted(self, readout: Readout) -> Readout:
+        """The readout with the exposure and the colours that the camera's profile calls for."""
+        exposure = 1 / self._gaze.exposures if self._config.profile.shares_time else 1
+        if (colours := self._gaze.colours()) == Colours.RGB and exposure == 1:
+            return readout
+        return replace(readout, exposure=exposure, colours=colours)
 
 
 class VideoObserver(Observer):
@@ -112,7 +137,7 @@ class VideoObserver(Observer):
 
 def check_options(options: Options) -> None:
     """Load the preset, models and policy now, so that a bad one fails before any work begins."""
-    find_preset(options.preset)
+    find_preset(options.preset, options.camera)
     as_models(options.models, options.provider).checked()
     if options.policy:
         load_policy(options.policy, options.provider)

@@ -41,9 +41,9 @@ def centre(canvas: Canvas) -> Worth:
     return by_interest(-2 * (y[:, None] ** 2 + x**2))
 
 
-def contrast(canvas: Canvas) -> Planes:
-    """Rows × columns: 1 + how far each cell's grey lies from its neighbours'."""
-    grey = np.pad(canvas.at(CELL).mean(0), 1, "edge")
+def contrast(canvas: Canvas, side: int = CELL) -> Planes:
+    """Rows × columns: 1 + how far the grey of each block of this side lies from its neighbours'."""
+    grey = np.pad(canvas.at(side).mean(0), 1, "edge")
     around = np.stack((grey[:-2, 1:-1], grey[2:, 1:-1], grey[1:-1, :-2], grey[1:-1, 2:]))
     return np.asarray(1 + np.abs(grey[1:-1, 1:-1] - around).mean(0))
 

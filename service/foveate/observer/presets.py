@@ -1,25 +1,37 @@
 """Presets: the named ways of looking, ours and those that users register."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from foveate.camera.superpixels import grid
-from foveate.errors import OptionError
-from foveate.observer.plain import EvenGaze, SmoothGaze
+from foveate.errors import OptionError, check_choice
+from foveate.observer.fixed_presets import BinnedGaze, EvenGaze, SmoothGaze
 from foveate.observer.protocol import Gaze, ObserverConfig
 from foveate.observer.saccadic.gaze import Saccadic
-from foveate.observer.superpixel.gaze import SuperpixelGaze
+from foveate.observer.superpixel.bayer import BayerGaze
+from foveate.observer.superpixel.gaze import SuperpixelGaze, finest_bin
 from foveate.observer.video.gaze import VideoGaze
-from foveate.options import Options, check_choice
+from foveate.options import DEFAULTS, Options
 from foveate.plugins import load_installed_plugins, load_plugin
+from foveate.profiles import Profile
+
+
+def _reads_single_pixels(profile: Profile) -> bool:
+    """Whether the camera reads any pixels that it is asked for, each in all the colours it has."""
+    return profile.colour_filter != "bayer" and not profile.windows and profile.has_bin(1)
 
 
 @dataclass(frozen=True)
 class Preset:
-    """`gaze` makes a gaze for each frame, and `budget` holds where a run names none."""
+    """`gaze` makes a gaze for each frame, and `budget` is the default budget.
+
+    `runs_on` says whether a physical camera can read what the gaze asks for.
+    """
 
     gaze: Callable[[ObserverConfig], Gaze]
     budget: float = 0.1
+    runs_on: Callable[[Profile], bool] = _reads_single_pixels
 
 
 type PresetSource = str | Preset | Saccadic
@@ -27,11 +39,27 @@ type PresetSource = str | Preset | Saccadic
 
 
 def _default(config: ObserverConfig) -> Gaze:
-    """Foveate, unless the budget buys every pixel, or not even one sample a cell."""
+    """Foveate, unless the budget buys every pixel or too few, or more exposures would not pay."""
     rows, columns = grid(config.height, config.width)
     if not rows * columns <= config.allowance < config.height * config.width:
         return EvenGaze(config)
-    return VideoGaze(config) if config.video else SuperpixelGaze(config)
+    if not (finest := finest_bin(config)):
+        return BinnedGaze(config)
+    if config.profile.colour_filter == "bayer":
+        return BayerGaze(config, finest)
+    remembers = config.video and finest == 1 and not config.profile.shares_time
+    return VideoGaze(config) if remembers else SuperpixelGaze(config, finest)
+
+
+def _has_superpixels(profile: Profile) -> bool:
+    return not profile.windows and profile.has_bin(8) and profile.has_bin(4)
+
+
+def _from_style(style: Saccadic) -> Preset:
+    def runs_on(profile: Profile) -> bool:
+        return _reads_single_pixels(profile) and style.glimpses <= (profile.exposures or math.inf)
+
+    return Preset(style.gaze, style.budget, runs_on)
 
 
 SACCADIC = {
@@ -39,20 +67,26 @@ SACCADIC = {
     "saccadic-7x7": Saccadic(grid=7, glimpses=7),
 }
 
-PRESETS: dict[str, Preset | Saccadic] = {
-    "default": Preset(_default),
-    "uniform": Preset(EvenGaze),
+PRESETS = {
+    "default": Preset(_default, runs_on=_has_superpixels),
+    "binned": Preset(BinnedGaze, runs_on=lambda _: True),
+    "uniform": Preset(EvenGaze, runs_on=lambda _: True),
     "smooth": Preset(SmoothGaze, 0.118),  # the cost of the paper's fovea on its scene
-    **SACCADIC,
+    **{name: _from_style(style) for name, style in SACCADIC.items()},
 }
 BUILT_IN = frozenset(PRESETS)
 
 
-def register_preset(name: str, gaze: Callable[[ObserverConfig], Gaze], budget: float = 0.1) -> None:
+def register_preset(
+    name: str,
+    gaze: Callable[[ObserverConfig], Gaze],
+    budget: float = 0.1,
+    runs_on: Callable[[Profile], bool] = _reads_single_pixels,
+) -> None:
     """Make a preset known by name in every interface. A name of your own may be given again."""
     if name in BUILT_IN or ":" in name:
         raise OptionError(f"a preset's name must be new and hold no colon, got {name!r}")
-    PRESETS[name] = Preset(gaze, Options(budget).budget or Preset.budget)
+    PRESETS[name] = Preset(gaze, Options(budget).budget or Preset.budget, runs_on)
 
 
 def preset_names() -> list[str]:
@@ -60,12 +94,21 @@ def preset_names() -> list[str]:
     return list(PRESETS)
 
 
-def find_preset(source: PresetSource) -> Preset | Saccadic:
-    if isinstance(source, Preset | Saccadic):
-        return source
+def find_preset(source: PresetSource, profile: Profile = DEFAULTS.camera) -> Preset:
+    """The preset, if this camera can run it."""
+    preset = _from_style(source) if isinstance(source, Saccadic) else source
+    if not (preset := preset if isinstance(preset, Preset) else _named(preset)).runs_on(profile):
+        able = ", ".join(name for name in preset_names() if PRESETS[name].runs_on(profile))
+        raise OptionError(
+            f"the camera {profile.name} cannot run the preset {source}; it can run {able}"
+        )
+    return preset
+
+
+def _named(source: str) -> Preset:
     module, _, name = str(source).rpartition(":")
     if module:
         load_plugin(module)
     if name not in PRESETS:
-        check_choice("preset", name, preset_names())
+        check_choice("preset", name, [*preset_names(), "MODULE:NAME"])
     return PRESETS[name]

@@ -7,11 +7,12 @@ from typing import Protocol
 
 from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.readout import Readout
+from foveate.camera.readout import Colours, Readout
 from foveate.camera.superpixels import Fovea
 from foveate.errors import OptionError, ReadoutError
 from foveate.observer.networks.models import Models
 from foveate.options import Options
+from foveate.profiles import Profile
 
 
 class ObserverProtocol(Protocol):
@@ -38,9 +39,19 @@ class ObserverConfig:
     models: Models
     video: bool = False
 
+    @property
+    def profile(self) -> Profile:
+        return self.options.camera
+
 
 class Gaze(ABC):
-    """One preset's work on one frame: it plans readouts, absorbs glimpses and gives a picture."""
+    """One preset's work on one frame: it plans readouts, absorbs glimpses and gives a picture.
+
+    It plans and absorbs in RGB, whatever the camera's colour filter.
+    """
+
+    exposures = 1
+    """The most glimpses that it takes of a frame. They share the frame's time equally."""
 
     def __init__(self, config: ObserverConfig) -> None:
         self.config = config
@@ -58,12 +69,16 @@ class Gaze(ABC):
         """The best picture that the glimpses so far give."""
 
     def steps(self, allowance: int) -> Iterator[Iterable[Readout]]:
-        """The readouts, in the groups after which early stop may end. By default, one in each."""
+        """The readouts, in the groups after which early stop may end. By default, one each."""
         return ([readout] for readout in self.readouts(allowance))
 
     def readout_at(self, fovea: Fovea) -> Readout:
         """The readout that looks where the caller says, if the sensor can."""
         raise OptionError("this preset places its own foveae; look without one")
+
+    def colours(self) -> Colours:
+        """What the samples of its next readout are to hold."""
+        return Colours.RGB if self.config.profile.colour_filter == "rgb" else Colours.GREY
 
     def next_frame(self) -> Gaze | None:
         """A gaze that carries this one's memory into the next frame, or None to start afresh."""

@@ -40,7 +40,7 @@ def boxes(mask: Mask) -> list[Box]:
 
 
 def _boxes(cells: NDArray[np.intp], shape: NDArray[np.intp]) -> Iterator[Box]:
-    """Cut the cells in two, along the row or column that leaves least area, while that pays."""
+    """Split at the row or column that gives the smallest boxes, while that saves over BOX_COST."""
     least, halves = _areas(cells)[-1] - BOX_COST, None
     for axis in range(2 if len(cells) > 1 else 0):
         ordered = cells[np.argsort(cells[:, axis], kind="stable")]

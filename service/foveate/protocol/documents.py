@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from foveate.ledger import Link, Totals
+from foveate.ledger import Energy, Link, Totals
 from foveate.tasks.classifying import Label
 
 PIXELS_HEADER, GLIMPSES_HEADER = "Foveate-Pixels-Read", "Foveate-Glimpses"
@@ -17,6 +17,7 @@ class ResultDocument(BaseModel):
     height: int
     width: int
     pixels_read: int
+    operations: int = Field(0, description="Multiply-adds of foveate's networks.")
     image: str = Field(description="The reconstruction: a PNG in base64.")
     glimpses: list[str] = Field(description="Each glimpse's bytes in base64.")
 
@@ -26,8 +27,11 @@ class GlimpseDocument(BaseModel):
     width: int
     pixels_read: int
     sensor: str
+    coding: str | None = Field(None, description="What a binned sample is the mean of.")
     readout: str = Field(description="The readout's bytes in base64: where each sample lies.")
-    samples: list[list[int]] = Field(description="N×3 RGB, 0 to 255.")
+    samples: list[list[int]] = Field(
+        description="N×3 RGB, or N×1 where the readout says so; 0 to 255."
+    )
 
 
 class WallTime(BaseModel):
@@ -53,21 +57,27 @@ class Usage(BaseModel):
 
     frames: int = Field(description="Images and video frames looked at.")
     glimpses: int = Field(description="Exposures.")
-    samples: int = Field(description="RGB samples that left a camera.")
+    samples: int = Field(description="Samples that left a camera.")
     pixels_read: int = Field(description="The samples, or a modelled sensor's cost.")
     bytes: int = Field(description="The size of the samples.")
     scene_pixels: int = Field(description="All the pixels of the frames.")
+    conversions: int = Field(0, description="Values converted: three for an RGB sample.")
+    rows: int = Field(0, description="Rows of samples selected.")
+    scene_rows: int = Field(0, description="All the rows of the frames.")
+    operations: int = Field(0, description="Multiply-adds of foveate's networks.")
     share: float = Field(description="pixels_read ÷ scene_pixels.")
     wall: WallTime
     sensor: SensorTime
+    energy: Energy | None = None
 
     @classmethod
     def of(cls, totals: Totals, link: Link, wall_seconds: float) -> Self:
-        seconds = link.seconds(totals.pixels_read, totals.glimpses)
+        seconds = link.seconds(totals)
         return cls(
             **asdict(totals),
             bytes=totals.bytes,
             share=totals.share,
+            energy=Energy.of(totals, link.profile),
             wall=WallTime(
                 seconds=wall_seconds,
                 pixels_per_second=totals.pixels_read / (wall_seconds or math.inf),

@@ -32,7 +32,8 @@ class SessionEpisode:
         self.request = request.model_copy(update={"payload": None})  # the file is not kept
         self._options = options = request.amend(options)
         self.paced = request.rate is not None
-        self.link = Link(Link.rate if request.rate is None else request.rate, request.exposure)
+        rate = Link.rate if request.rate is None else request.rate
+        self.link = Link(rate, request.exposure, options.camera)
         self.ledger, self.frame = Ledger(), 0
         self._count, self._max_pixels = count, max_pixels
         self._warnings: list[str] = []
@@ -62,6 +63,7 @@ class SessionEpisode:
             )
         if self._camera and file is not None:
             self._camera.advance(self._scene(file))
+        self._count_operations()
         self.observer.advance()
         self.frame += 1
         self._last, self.picture_is_current = None, True
@@ -69,7 +71,7 @@ class SessionEpisode:
 
     def expose(self, readout: Readout) -> replies.Glimpse | replies.Readout:
         """Read it from the server's camera, or else ask the client's."""
-        seconds = self.link.seconds(readout.cost)
+        seconds = self.link.seconds(Totals.of_readout(readout, first=self._last is None))
         if self.paced and seconds > MAX_GLIMPSE_SECONDS:
             raise OptionError(
                 f"a glimpse of {readout.cost:,} pixels would take {seconds:.0f} s at this rate and "
@@ -90,11 +92,12 @@ class SessionEpisode:
     def absorb(self, readout: Readout, answer: Samples) -> None:
         """Take in what the client's camera read."""
         samples = unpack_samples(answer.payload, readout)
-        self._see(Glimpse(readout, samples, self.frame, answer.noise))
+        self._see(Glimpse(readout, samples, self.frame, answer.noise, answer.coding))
 
     def picture(self, view: View = "reconstruction") -> replies.Picture:
         if view == "reconstruction":
             picture, self.picture_is_current = self.observer.reconstruct(), True
+            self._count_operations()
         elif self._last:
             picture = self._last.draw()
         else:
@@ -112,8 +115,16 @@ class SessionEpisode:
     def _scene(self, file: bytes) -> Picture:
         return load_scene(file, self._options, self._max_pixels, self._warnings.append)
 
+    def _count_operations(self) -> None:
+        """Add what the observer's networks have done since this was last called."""
+        if isinstance(self.observer, Observer) and (done := self.observer.operations):
+            self.observer.operations = 0
+            self.ledger.totals += Totals(operations=done)
+            self._count(Totals(operations=done))
+
     def _see(self, glimpse: Glimpse) -> Glimpse:
         self.observer.see(glimpse)
+        self._count_operations()
         self._count(self.ledger.record(glimpse.readout, self.frame))
         self._last, self.picture_is_current = glimpse, False
         return glimpse

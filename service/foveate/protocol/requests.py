@@ -8,14 +8,20 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from foveate.camera.superpixels import Fovea
+from foveate.errors import check_choice
 from foveate.images.reader import check_limits
+from foveate.light import Coding
 from foveate.observer.presets import preset_names
-from foveate.options import MAX_SIDE, OPTIONS, Option, Options, Part, check_choice
+from foveate.options import MAX_SIDE, MOSAICS, OPTIONS, Option, Options, Part
+from foveate.profiles import NAMES, is_inline
 from foveate.protocol import wire
 
 MAX_RADIUS = 256
 
-CHOICES: dict[str, Callable[[], Collection[str]]] = {"preset": preset_names}
+CHOICES: dict[str, Callable[[], Collection[str]]] = {
+    "preset": preset_names,
+    "profile": lambda: NAMES,
+}
 """The names that a request may give for a text option. Other text could name a module or a file."""
 
 type Format = Literal["png", "jpeg", "webp", "npy"]
@@ -34,7 +40,8 @@ class OptionRequest(StrictModel):
         """The server's options, with those that this request sets."""
         given = {name: getattr(self, name) for name in self.model_fields_set if name in OPTIONS}
         for name in given.keys() & CHOICES:
-            check_choice(name, given[name], CHOICES[name]())
+            if not (given[name] is None or (name == "profile" and is_inline(given[name]))):
+                check_choice(name, given[name], CHOICES[name]())
         return replace(options, **given)
 
 
@@ -53,7 +60,9 @@ def with_options[M: OptionRequest](
 def _field(name: str, option: Option) -> tuple[Any, Any]:
     def list_choices(schema: dict[str, Any]) -> None:
         if name in CHOICES:
-            schema["enum"] = list(CHOICES[name]())
+            schema["enum" if name == "preset" else "examples"] = list(CHOICES[name]())
+        elif name == "mosaic":  # it names no file, and `Options` checks it
+            schema["examples"] = list(MOSAICS)
 
     low, high = (None if n == math.inf else n for n in option.limits or (None, None))
     return option.kind | None if option.default is None else option.kind, Field(
@@ -127,6 +136,7 @@ class Samples(StrictModel):
     type: Literal["samples"] = "samples"
     payload: wire.Payload
     noise: float = 0.0
+    coding: Coding | None = Field(default=None, exclude_if=lambda coding: coding is None)
 
 
 class Show(StrictModel):

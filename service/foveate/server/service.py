@@ -26,7 +26,8 @@ class Service:
         self.settings, self.limits = settings, Limits(settings)
         self.workers = Workers(settings.workers)
         models = as_models(settings.models, settings.provider).checked()
-        self.options = Options(models=replace(models, around_run=self.workers.turns.released))
+        models = replace(models, around_run=self.workers.turns.released)
+        self.options = Options(models=models, profile=settings.profile)
         source = settings.classifier
         self.classifier_pool = ClassifierPool(source, settings) if source else None
         self.meter = meter or Meter()

@@ -43,6 +43,9 @@ class Settings(BaseSettings):
     models: Path | None = Field(
         default=None, description="A folder of your own models, from foveate train."
     )
+    profile: str | None = Field(
+        default=None, description="The camera for requests that name none: a name or a TOML file."
+    )
     provider: str = Field(default=CPU, description="ONNX Runtime's execution provider.")
     plugins: str | None = Field(
         default=None, description="Modules that register presets or sensors, with commas between."

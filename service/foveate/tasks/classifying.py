@@ -8,9 +8,9 @@ import numpy as np
 from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
 from foveate.episode import Result
-from foveate.errors import ClassifierError, ModelError
+from foveate.errors import ClassifierError, ModelError, check_range
 from foveate.images import ImageSource
-from foveate.options import Options, Part, check_range, takes_options
+from foveate.options import Options, Part, takes_options
 from foveate.stopping import Inquiry
 from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
 
@@ -49,7 +49,8 @@ def classify(
     while (picture := inquiry.next_picture()) is not None:
         labels = top_labels(judge, picture, top)
         inquiry.hear(labels[0].index, labels[0].confidence)
-    return Classification(inquiry.result.image, inquiry.result.glimpses, labels)
+    result = inquiry.result
+    return Classification(result.image, result.glimpses, labels, operations=result.operations)
 
 
 def top_labels(classifier: Classifier, picture: Picture, top: int) -> tuple[Label, ...]:

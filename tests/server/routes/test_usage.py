@@ -43,13 +43,17 @@ def test_totals_equal_what_clients_were_told_under_concurrency(server, photo):
     pixels, glimpses = map(sum, zip(*(call.result() for call in calls), strict=True))
     after = server.http.get("/v1/bandwidth").json()["total"]
     grown = {name: after[name] - before[name] for name in after if isinstance(after[name], int)}
+    assert 60 * 64 // 8 <= grown.pop("rows") <= glimpses * 64
+    assert grown.pop("operations") > 0
     assert grown == {
         "frames": 60,
         "glimpses": glimpses,
         "samples": pixels,
         "pixels_read": pixels,
         "bytes": 3 * pixels,
+        "conversions": 3 * pixels,
         "scene_pixels": 60 * 64 * 96,
+        "scene_rows": 60 * 64,
     }
     counters = {sample.name: sample.value for sample in metrics(server)}
     assert counters["foveate_pixels_read_total"] == after["pixels_read"]

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -31,10 +31,20 @@ FORMAT_KEY, ROLE_KEY = "foveate.format", "foveate.role"
 CLASSES_KEY = "foveate.classes"
 """Of an actor that was trained on only some classes, their numbers as a JSON list."""
 POLICY, RECONSTRUCTOR = "policy", "reconstructor"
+BINNED, BAYER = "binned", "bayer"
+"""The names of the reconstructors for even bins, and for superpixels behind a Bayer filter."""
 CONVLSTM, ACTOR = "saccadic-convlstm", "saccadic-actor"
 MANIFEST, MANIFEST_VERSION = "manifest.json", 1
 
-_UNLISTED = {POLICY: POLICY, RECONSTRUCTOR: RECONSTRUCTOR, "saccadic-*": ACTOR, CONVLSTM: CONVLSTM}
+OPERATIONS = {POLICY: 923, RECONSTRUCTOR: 23_152, CONVLSTM: 19_100}
+"""The multiply-adds of each kind of network, for a pixel of the scene."""
+
+_UNLISTED = {
+    POLICY: POLICY,
+    **dict.fromkeys((RECONSTRUCTOR, BINNED, BAYER), RECONSTRUCTOR),
+    "saccadic-*": ACTOR,
+    CONVLSTM: CONVLSTM,
+}
 """The roles of the files that no manifest lists, as in the folders of version 0.1."""
 
 
@@ -43,11 +53,13 @@ class Models:
     """A folder of models and an execution provider. It holds no session, so it pickles and forks.
 
     Each run of a network is made inside `around_run`, where a server lets other threads work.
+    `count` is told its multiply-adds.
     """
 
     folder: Path = foveate_weights.FOLDER
     provider: str = CPU
     around_run: Callable[[], AbstractContextManager[None]] = field(default=nullcontext, repr=False)
+    count: Callable[[int], None] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return str(self.folder)
@@ -79,10 +91,20 @@ class Models:
         return (self.folder if half_missing else foveate_weights.FOLDER) / f"{name}.onnx"
 
     def open(self, name: str) -> InferenceSession:
-        role = self.manifest.get(name, {}).get("role", name)
+        entry = self.manifest.get(name) or _shipped(CPU).manifest.get(name, {})
+        role = entry.get("role", name)
         return open_model(self.file(name), self.provider, role)
 
-    def run(self, session: InferenceSession, inputs: dict[str, NDArray[Any]]) -> Stacks:
+    def counted(self, count: Callable[[int], None]) -> Self:
+        """A copy with this `count`, which need not read the manifest again."""
+        vars(copied := replace(self, count=count))["manifest"] = self.manifest
+        return copied
+
+    def run(
+        self, session: InferenceSession, inputs: dict[str, NDArray[Any]], operations: int = 0
+    ) -> Stacks:
+        if self.count:
+            self.count(operations)
         with self.around_run():
             return list(session.run(None, inputs))
 
@@ -90,21 +112,22 @@ class Models:
         """The answer of the learned saccade policy, or of the one in `path`."""
         session = open_model(path, self.provider, POLICY) if path else self.open(POLICY)
         cells = grid(canvas.height, canvas.width)
-        return tiled(partial(self._run_tile, session), (canvas.at(2), canvas.depth), *cells)
+        return tiled(partial(self._run_tile, session, POLICY), (canvas.at(2), canvas.depth), *cells)
 
-    def picture(self, canvas: Canvas) -> Picture:
+    def picture(self, canvas: Canvas, name: str = RECONSTRUCTOR) -> Picture:
         """The learned reconstruction."""
-        session = self.open(RECONSTRUCTOR)
+        session = self.open(name)
 
         def network(tile: Stacks) -> Stacks:
-            return [np.moveaxis(self._run_tile(session, tile)[0], -1, 0)]
+            return [np.moveaxis(self._run_tile(session, RECONSTRUCTOR, tile)[0], -1, 0)]
 
         (planes,) = tiled(network, (canvas.at(1), canvas.depth), *grid(canvas.height, canvas.width))
         return np.ascontiguousarray(np.moveaxis(planes, 0, -1)[: canvas.height, : canvas.width])
 
-    def _run_tile(self, session: InferenceSession, tile: Stacks) -> Stacks:
-        outputs = self.run(session, {"canvas": tile[0][None], "depth": tile[1][None]})
-        return [output[0] for output in outputs]
+    def _run_tile(self, session: InferenceSession, role: str, tile: Stacks) -> Stacks:
+        means, depth = tile
+        inputs, pixels = {"canvas": means[None], "depth": depth[None]}, 4 * depth[0].size
+        return [output[0] for output in self.run(session, inputs, OPERATIONS[role] * pixels)]
 
 
 type ModelSource = Models | str | os.PathLike[str] | None

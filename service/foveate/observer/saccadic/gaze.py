@@ -15,8 +15,8 @@ from foveate.camera.glimpse import Glimpse
 from foveate.camera.sparse import KEYS, Sparse, Window
 from foveate.camera.superpixels import Fovea
 from foveate.errors import OptionError
+from foveate.observer.fixed_presets import EvenGaze
 from foveate.observer.networks.models import Models
-from foveate.observer.plain import EvenGaze
 from foveate.observer.protocol import Gaze, ObserverConfig, readout_of
 from foveate.observer.saccadic.networks import STATE_SIDE, Mosaic, Recurrence, logits
 
@@ -61,7 +61,7 @@ class Saccadic:
 
     @property
     def share(self) -> float:
-        """Of the pixels, in one glimpse."""
+        """The share of the pixels that one glimpse reads."""
         fovea = self.grid**-2 if self.grid else 0
         return fovea + self.periphery * (1 - fovea)
 
@@ -82,7 +82,7 @@ class Saccadic:
 
 
 class SaccadicGaze(Gaze):
-    """The allowance buys as many glimpses as it can, and what is over thickens their peripheries.
+    """The allowance buys as many glimpses as it can, and the rest goes to their peripheries.
 
     If it buys none, it is spent on one glimpse without a fovea.
     """
@@ -99,8 +99,10 @@ class SaccadicGaze(Gaze):
         if grid:
             largest = max(cell.area for cell in self._cells)
             count = min(count, config.allowance // largest, int((~self._visited).sum()))
+        count = min(count, config.profile.exposures or count)
         self._foveates = bool(grid and count)
         self._count = max(min(count, config.allowance), 1)
+        self.exposures = self._count
         self._each = max(config.allowance // self._count, 1)
         self._actor = style.actor(config.models) if self._foveates else None
         self._whole = height * width <= WHOLE

@@ -11,7 +11,7 @@ from PIL import Image
 from foveate.arrays import Mask, Picture, Planes, Samples
 from foveate.camera.sparse import Sparse
 from foveate.errors import ModelError
-from foveate.observer.networks.models import ACTOR, CONVLSTM, Models, open_model
+from foveate.observer.networks.models import ACTOR, CONVLSTM, OPERATIONS, Models, open_model
 
 STATE_SIDE = 28
 
@@ -36,7 +36,8 @@ class Recurrence:
         glimpse = np.empty((1, 4, *read.shape), np.float32)
         np.multiply(np.moveaxis(view, -1, 0), read, out=glimpse[0, :3])
         glimpse[0, 3] = read
-        levels, *state = self._models.run(self._session, {"glimpse": glimpse, **self._state})
+        inputs, operations = {"glimpse": glimpse, **self._state}, OPERATIONS[CONVLSTM] * read.size
+        levels, *state = self._models.run(self._session, inputs, operations)
         self._levels, self._state = levels[0], dict(zip(self._state, state, strict=True))
 
     def picture(self) -> Picture:

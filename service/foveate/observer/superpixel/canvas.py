@@ -8,7 +8,8 @@ samples' error, so each pattern is absorbed by a Kalman update,
 
 where H averages the canvas over each superpixel, σ is the samples' noise, and C is the prior
 covariance of the block: the error of its mean, and unknown detail round that mean. Without
-noise this is plain derivation; with noise it trusts a difference of samples less.
+noise this is plain derivation; with noise it trusts a difference of samples less. All of this
+is done on light, between the decoding and the encoding of the camera's tone curve.
 """
 
 import copy
@@ -20,13 +21,14 @@ from numpy.typing import NDArray
 
 from foveate.arrays import Mask, Planes, Samples, batches
 from foveate.camera.superpixels import BLOCKS, CELL, Pattern, Superpixels, footprints, grid
+from foveate.light import SRGB
 from foveate.observer.regions import Box, scaled
 
 ACROSS, DOWN, DIAGONAL, NOISE = range(4)
 
 type Depth = NDArray[np.uint8]
-"""4 × rows × columns at bin 2. For the ACROSS, DOWN and DIAGONAL details, at how many of the
-three block sizes they have been read; and the NOISE of the samples there, in grey levels."""
+"""4 × rows × columns at bin 2. ACROSS, DOWN and DIAGONAL count the block sizes, 0 to 3, at which
+that detail has been read. NOISE is that of the samples there, in grey levels."""
 
 ROUNDING_VARIANCE = 1 / 12
 DETAIL_VARIANCE = 400.0
@@ -45,7 +47,8 @@ class Canvas:
         self.first_bin: int | None = None
         """The coarsest bin of the first glimpse, from which all derivation starts."""
         self.noise = 0.0
-        """The most that any glimpse has declared."""
+        """The most that any glimpse has declared, or that a check has found."""
+        self.curve = SRGB
 
     def absorb(self, readout: Superpixels, samples: Samples, noise: float = 0.0) -> None:
         coarsest, finest, depths = _reach(readout.patterns, round(noise))
@@ -59,10 +62,16 @@ class Canvas:
         for pattern, rows, columns, span in readout.groups:
             update = _update(pattern, readout.block, self.bin, derived, noise)
             corners = (rows * stride + columns) * side
-            read = samples[span].reshape(len(rows), -1, 3).T.astype(np.float32, "C")
+            read = np.ascontiguousarray(samples[span].reshape(len(rows), -1, 3).T)
             for some in batches(len(rows), update.keep.size):
                 at = within + corners[some]
-                flat[at] = update.keep @ flat.take(at) + update.gain @ read[..., some]
+                if update.derives:
+                    known, new = (
+                        self.curve.decode(each) for each in (flat.take(at), read[..., some])
+                    )
+                    flat[at] = self.curve.encode(update.keep @ known + update.gain @ new)
+                else:
+                    flat[at] = update.gain @ read[..., some].astype(np.float32)
         deeper = grow(depths.take(readout.choice, 1), readout.block // 2)
         np.maximum(self.depth, deeper, out=self.depth)
 
@@ -71,8 +80,9 @@ class Canvas:
         if side <= self.bin:
             return grow(self.means, self.bin // side)
         n = side // self.bin
-        parts = (self.means[:, y::n, x::n] for y in range(n) for x in range(n))
-        return sum(parts, np.zeros((), np.float32)) / np.float32(n * n)
+        light = self.curve.decode(self.means)
+        parts = (light[:, y::n, x::n] for y in range(n) for x in range(n))
+        return self.curve.encode(sum(parts, np.zeros((), np.float32)) / np.float32(n * n))
 
     def crop(self, box: Box) -> Canvas:
         """A canvas that views these cells of this one."""
@@ -123,6 +133,7 @@ class _Update(NamedTuple):
 
     keep: NDArray[np.float32]
     gain: NDArray[np.float32]
+    derives: bool
 
 
 @lru_cache(maxsize=256)
@@ -130,7 +141,8 @@ def _update(pattern: Pattern, block: int, side: int, derived: int, noise: float)
     covered = footprints(pattern, block)[:, ::side, ::side].reshape(len(pattern), -1)
     averaging = covered / covered.sum(1, keepdims=True)
     size = covered.shape[1]
-    if covered.any(0).all():  # the whole block is read, so nothing is derived
+    derives = not covered.any(0).all()
+    if not derives:  # the whole block is read
         gain = covered.T.astype(float)
     else:
         variance = ROUNDING_VARIANCE + noise**2
@@ -138,7 +150,8 @@ def _update(pattern: Pattern, block: int, side: int, derived: int, noise: float)
         prior = variance * AMPLIFICATION**derived + detail
         surprise = averaging @ prior @ averaging.T + variance * np.eye(len(pattern))
         gain = prior @ averaging.T @ np.linalg.inv(surprise)
-    return _Update((np.eye(size) - gain @ averaging).astype(np.float32), gain.astype(np.float32))
+    keep = np.eye(size) - gain @ averaging
+    return _Update(keep.astype(np.float32), gain.astype(np.float32), derives)
 
 
 _WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
@@ -154,7 +167,7 @@ def grow[Stack: NDArray[Any]](planes: Stack, factor: int = 2) -> Stack:
     *channels, rows, columns = planes.shape
     size = planes.itemsize
     squares: NDArray[Any]
-    if word := _WORDS.get(size * factor):  # one word holds a row of the square: a product fills it
+    if word := _WORDS.get(size * factor):  # a multiplication fills a row of the square
         squares = np.empty((*channels, rows, factor, columns), word)
         squares[:] = planes.view(_WORDS[size])[..., None, :]
         squares *= word(sum(1 << 8 * size * copy for copy in range(factor)))

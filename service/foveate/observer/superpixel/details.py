@@ -5,8 +5,9 @@ what then remains of its quarters (DIAGONAL). Each costs one sample. They form a
 diagonal needs the other two, and a quarter's details need the diagonal of the block round it.
 
 Deriving amplifies the samples' error, so from a noisy or shaking camera nothing is derived: a
-block's two halves, or its four quarters, are all read in one glimpse. It then has two details of
-two samples each: the better straight one, and as its DIAGONAL all the rest.
+block's two halves, or its four quarters, are all read in one glimpse. A block then has two
+details, of two samples each. The first is ACROSS or DOWN, whichever is worth more. The second,
+stored as DIAGONAL, completes the four quarters.
 
 A plan may go on from an earlier one, which left some blocks half split. Their known details are
 not bought again, and the quarters that those details give are derived. Without deriving, all four
@@ -22,6 +23,7 @@ from numpy.typing import NDArray
 
 from foveate.arrays import Mask, Planes, Samples
 from foveate.camera.superpixels import BLOCKS, Pattern, Superpixel, Superpixels, grid, tiling
+from foveate.light import to_bytes
 from foveate.observer.superpixel.canvas import ACROSS, DIAGONAL, DOWN, Canvas
 
 type Worth = Sequence[Planes]
@@ -48,29 +50,29 @@ class Details(NamedTuple):
     direct: bool = False
 
 
-def choose(worth: Worth, canvas: Canvas, block: int, count: int) -> Details:
+def choose(worth: Worth, canvas: Canvas, block: int, count: int, trusted: bool = True) -> Details:
     """Spend `count` samples on the best details of this block size and the finer ones.
 
     Returns the details of this size alone: the finer ones only claim their share, and are chosen
     again when more is known. No detail ranks above one that it needs, and ties go to the earlier,
-    so the choice is always a tree.
+    so the choice is always a tree. Nothing is derived from a camera that is not `trusted`.
     """
-    first, direct = BLOCKS.index(block), canvas.noise > MOST_NOISE
+    first, direct = BLOCKS.index(block), not trusted or canvas.noise > MOST_NOISE
     count = count // 2 if direct else count
     rows, columns = candidates = np.nonzero(canvas.splittable(block))
     known = _known(canvas, block, rows, columns)
     rivals = own = level = _ranks(worth[first], rows, columns, known, direct)
     least = _least(rivals, count)
-    for finer, side in zip(worth[first + 1 :], BLOCKS[first + 1 :], strict=True):
+    for finer, side in zip(worth[first + 1 :], BLOCKS[first + 1 :], strict=False):
         opened = np.flatnonzero(level[DIAGONAL] > least)
         down, across = 2 * np.stack((rows[opened], columns[opened]))[:, None] + _QUARTERS
         inside = (down * side < canvas.height) & (across * side < canvas.width)
         ceiling = np.where(inside, level[DIAGONAL, opened], -np.inf).ravel()
         rows, columns = down.ravel(), across.ravel()
-        if side >= canvas.bin:  # blocks that an earlier plan opened are rivals too
-            down, across = np.nonzero(canvas.splittable(side))
-            rows, columns = np.append(rows, down), np.append(columns, across)
-            ceiling = np.append(ceiling, np.full(len(down), np.inf, np.float32))
+        if side >= canvas.bin:  # blocks that an earlier plan began to split compete too
+            old_rows, old_columns = np.nonzero(canvas.splittable(side))
+            rows, columns = np.append(rows, old_rows), np.append(columns, old_columns)
+            ceiling = np.append(ceiling, np.full(len(old_rows), np.inf, np.float32))
         ranks = _ranks(finer, rows, columns, _known(canvas, side, rows, columns), direct)
         level = np.minimum(ranks, ceiling)
         rivals = np.concatenate((rivals[rivals >= least], level), None)
@@ -115,22 +117,23 @@ def completed(
 ) -> tuple[Superpixels, Samples]:
     """A glimpse that finishes half-split blocks, as if it had read three quarters of each.
 
-    The canvas would spread a lone quarter's surprise over the whole block, and spoil the halves
-    that it knows. A half's mean is kept when its other quarter moves by as much the other way.
+    Given one quarter, the canvas would spread its difference over the whole block, and change the
+    known halves. A half's mean is kept when its other quarter moves by as much the other way.
     """
     block, remainders = readout.block, _remainders(readout.block)
     if readout.patterns[3:] != remainders:
         return readout, samples
     three, means, parts = tiling(block // 2, block)[:3], canvas.at(block // 2), []
+    decode, encode = canvas.curve.decode, canvas.curve.encode
     for pattern, rows, columns, span in readout.groups:
         part = samples[span]
         if pattern in remainders:
-            read = part.reshape(len(rows), -1, 3).swapaxes(0, 1)
+            read = decode(part).reshape(len(rows), -1, 3).swapaxes(0, 1)
             at = 2 * np.stack((rows, columns))[:, None] + _QUARTERS[:, :3]
-            expected = np.moveaxis(means[:, *at], 0, -1)
+            expected = np.moveaxis(decode(means[:, *at]), 0, -1)
             quarters = expected - (read[0] - expected[0])
             quarters[[three.index(quarter) for quarter in pattern]] = read
-            part = quarters.round().clip(0, 255).astype(np.uint8).swapaxes(0, 1).reshape(-1, 3)
+            part = to_bytes(encode(quarters)).swapaxes(0, 1).reshape(-1, 3)
         parts.append(part)
     patterns = tuple(three if pattern in remainders else pattern for pattern in readout.patterns)
     return replace(readout, patterns=patterns), np.concatenate([samples[:0], *parts])
@@ -153,7 +156,7 @@ def _known(canvas: Canvas, block: int, rows: NDArray[np.intp], columns: NDArray[
 def _ranks(
     worth: Planes, rows: NDArray[np.intp], columns: NDArray[np.intp], known: Mask, direct: bool
 ) -> Planes:
-    """3 × blocks: their worth, with each straight detail raised to the diagonal that needs it."""
+    """3 × blocks: their worth. ACROSS and DOWN get at least that of DIAGONAL, which needs them."""
     ranks: Planes = worth.reshape(3, -1).take(rows * worth.shape[2] + columns, 1)
     np.maximum(ranks[:DIAGONAL], ranks[DIAGONAL], out=ranks[:DIAGONAL])
     np.copyto(ranks[:DIAGONAL], -np.inf, where=known)
@@ -167,7 +170,7 @@ def _ranks(
 
 
 def _least(ranks: Planes, count: int) -> np.float32:
-    """The rank of the last that `count` samples buy, or −inf if there are too few."""
+    """The rank of the last detail that `count` samples buy, or −inf if there are fewer details."""
     if not count:
         return np.float32(np.inf)
     allowed = ranks[ranks > -np.inf]

@@ -120,8 +120,8 @@ class Change:
     def since(cls, memory: Memory, signatures: Signatures, noise: float, contrast: Planes) -> Self:
         background = memory.background.distance(signatures) - 2 * noise
         moved = np.minimum(background, memory.recent.distance(signatures) - 2 * noise)
-        # In a clean video, where even the calmest cells do not flicker, half the move means as
-        # much. A first look of smaller superpixels averages less flicker away.
+        # In a video without flicker, a change of half the size is enough to
+        # count. A first look of smaller superpixels averages less flicker away.
         flicker = np.clip(np.quantile(moved, 0.3, method="lower"), 0, 1)
         unit = (0.5 + 0.75 * flicker) * math.pow(signatures.shape[1], 0.25)
         moving = moved > CHANGE * unit

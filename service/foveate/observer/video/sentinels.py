@@ -15,8 +15,7 @@ PATTERN = tuple(Superpixel(n, n, 1, 1) for n in range(CELL))
 SHARE, MOST = 0.05, 48
 """They take this share of a frame's allowance, and there are at most MOST."""
 FLICKER, TOLERANCE = 3.0, 0.03
-"""A sentinel has moved when its squared change passes that of FLICKER grey levels by this share of
-its own variance."""
+"""A sentinel has moved when change² > FLICKER² + TOLERANCE × its variance, in grey levels."""
 QUORUM = 0.25
 """The share that must have moved: an object may well be moving under a few."""
 
@@ -30,7 +29,7 @@ class Sentinels:
         self._detail = np.zeros(shape, np.float32)
 
     def choose(self, still: Mask, contrast: Planes, allowance: int) -> Mask:
-        """Half where a detailed diagonal is known and looks still; the rest learn new ones."""
+        """Half of them read known diagonals again, in cells that look still. The rest are new."""
         count = min(self._count, allowance // len(PATTERN))
         draws = self._random.random(contrast.shape, np.float32)
         known = best(draws * self._detail, self._known & still, (count + 1) // 2)

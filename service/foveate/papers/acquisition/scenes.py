@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.options import check_choice, check_range
+from foveate.errors import check_choice, check_range
 from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.correlation import Map
 

@@ -9,7 +9,8 @@ import numpy as np
 from foveate.camera.camera import Camera
 from foveate.camera.smooth import Acuity
 from foveate.episode import saccades
-from foveate.options import DEFAULTS, Options, check_choice, check_range
+from foveate.errors import check_choice, check_range
+from foveate.options import DEFAULTS, Options
 from foveate.papers.acquisition.scenes import PLACES, WINDOW, Stimulus
 from foveate.papers.acquisition.searchers import SEARCHERS
 from foveate.papers.acquisition.sensors import SENSORS
@@ -30,7 +31,8 @@ class Trial:
 class Search:
     """The setup of a set of trials. `options` holds the camera's options and the seed.
 
-    One seed gives every searcher, sensor and stimulus the same places and the same noise.
+    One seed gives every searcher, sensor and stimulus the same places and the same noise. As in the
+    paper, the camera filters coded values.
     """
 
     stimulus: Stimulus = field(default_factory=Stimulus)
@@ -49,7 +51,7 @@ class Search:
         world, chance = np.random.default_rng((self.options.seed, run)).spawn(2)
         x, y = (world.integers(PLACES, size=2) + WINDOW // 2).tolist()
         frames = self.stimulus.frames(x, y, world)
-        camera = Camera(next(frames), options=self.options)
+        camera = Camera(next(frames), profile="ideal-coded", options=self.options)
         searcher = SEARCHERS[self.searcher](
             self.stimulus, SENSORS[self.sensor](self.acuity), chance
         )

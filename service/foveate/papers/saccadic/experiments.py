@@ -12,7 +12,6 @@ from statistics import fmean
 import numpy as np
 
 from foveate.errors import OptionError
-from foveate.evaluation.baseline import BASELINE
 from foveate.evaluation.runner import Measurements
 from foveate.evaluation.statistics import Estimate, estimate, ratio, resampled
 from foveate.evaluation.tables import Chart, Row, Table
@@ -42,7 +41,7 @@ class Setup:
         return replace(self.options, preset=preset, budget=budget, early_stop=stop)
 
     def binned(self, share: float) -> Options:
-        return self.run(BASELINE, max(round(share, 3), MIN_BUDGET))
+        return self.run("uniform", max(round(share, 3), MIN_BUDGET))
 
 
 def sampling(setup: Setup) -> Table:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveate.camera.smooth import Acuity
-from foveate.options import check_choice, check_range
+from foveate.errors import check_choice, check_range
 from foveate.papers.tracking.paths import CLOCK
 from foveate.papers.uniform_camera import SIDE, UNIFORM_BANDWIDTH, central_fovea
 from foveate.targeting.kalman import Values

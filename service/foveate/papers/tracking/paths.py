@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.errors import OptionError
-from foveate.options import check_range
+from foveate.errors import OptionError, check_range
 from foveate.papers.uniform_camera import SIDE
 from foveate.targeting.kalman import Covariance, Values
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foveate.errors import OptionError
-from foveate.options import check_range
+from foveate.errors import OptionError, check_range
 from foveate.papers.tracking.cameras import CameraModel
 from foveate.papers.tracking.paths import CLOCK, check_agility, process_noise
 from foveate.papers.uniform_camera import SIDE

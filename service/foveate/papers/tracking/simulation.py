@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.errors import OptionError
-from foveate.options import check_choice
+from foveate.errors import OptionError, check_choice
 from foveate.papers.tracking.cameras import CameraModel
 from foveate.papers.tracking.paths import CLOCK, SPEED, Paths, process_noise
 from foveate.targeting.kalman import Belief, Covariance, Values

@@ -4,6 +4,7 @@ Work has a cost in time and one in memory. The unit of both is a pixel of the de
 """
 
 import asyncio
+import math
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from functools import partial
 
 from foveate.observer.presets import SACCADIC, PresetSource
 from foveate.observer.saccadic.gaze import WHOLE
+from foveate.options import Options
 from foveate.protocol.requests import SceneSize
 
 POOL_COSTS = (1_000_000, 10_000_000)
@@ -28,9 +30,10 @@ SACCADIC_TIME_COST, SACCADIC_STATE_COST = 15, 10
 """The time for one pixel of a saccadic preset, and the memory for one of its ConvLSTM's state."""
 
 
-def time_cost(size: SceneSize, preset: PresetSource) -> int:
+def time_cost(size: SceneSize, options: Options) -> int:
     """How long a scene keeps a thread busy."""
-    per_pixel = SACCADIC_TIME_COST if preset in SACCADIC else 1
+    per_pixel = SACCADIC_TIME_COST if options.preset in SACCADIC else 1
+    per_pixel += math.ceil(options.camera.motion)  # its blur is a pass for each pixel of the path
     return max(size.decoded, per_pixel * size.kept, MIN_COST)
 
 

@@ -48,6 +48,7 @@ def result_body(result: Result, media_type: str) -> bytes | str:
         height=result.image.shape[0],
         width=result.image.shape[1],
         pixels_read=result.pixels_read,
+        operations=result.operations,
         image=b64encode(encode(result.image)).decode(),
         glimpses=[b64encode(glimpse.to_bytes()).decode() for glimpse in result.glimpses],
     ).model_dump_json()
@@ -66,6 +67,7 @@ def glimpse_body(glimpse: Glimpse, media_type: str) -> bytes | str:
         width=glimpse.readout.width,
         pixels_read=glimpse.readout.cost,
         sensor=glimpse.readout.sensor,
+        coding=glimpse.coding,
         readout=b64encode(glimpse.readout.to_bytes()).decode(),
         samples=glimpse.samples.tolist(),
     ).model_dump_json()

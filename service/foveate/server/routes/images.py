@@ -45,7 +45,7 @@ async def reconstruct(request: Request, query: Annotated[LoopRequest, Query()]) 
 
     def work(scene: Picture) -> Response:
         result = episode.reconstruct(scene, options=options)
-        return upload.reply(formats.result_body(result, kind), kind, Totals.of(result.glimpses))
+        return upload.reply(formats.result_body(result, kind), kind, result.totals)
 
     return await upload.run(work, options)
 
@@ -106,12 +106,12 @@ async def classify(request: Request, query: Annotated[ClassifyQuery, Query()]) -
         return inquiry, inquiry.next_picture()
 
     inquiry, picture = await upload.run(begin, options)
-    cost = time_cost(SceneSize(0, classifier.size**2), options.preset)
+    cost = time_cost(SceneSize(0, classifier.size**2), options)
     while picture is not None:  # no worker waits for the classifier
         labels = await service.classifier_pool.labels(picture, query.top)
         inquiry.hear(labels[0].index, labels[0].confidence)
         picture = await service.workers.run(inquiry.next_picture, cost)
-    totals = Totals.of(inquiry.result.glimpses)
+    totals = inquiry.result.totals
     body = ClassificationDocument(
         classifier=classifier.name,
         labels=labels,

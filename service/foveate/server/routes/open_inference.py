@@ -109,7 +109,7 @@ async def infer(request: Request) -> Response:
         )
         scenes, options = _scenes(message), _options(message).amend(service.options)
         size = _scene_size(scenes, options.size, service.settings)
-        cost = len(scenes) * time_cost(size, options.preset)
+        cost = len(scenes) * time_cost(size, options)
         with service.limits.pixels_in_flight.hold(len(scenes) * max(size)):
             return await service.workers.run(lambda: _answer(message, options, upload), cost)
 
@@ -148,7 +148,7 @@ def _scene_size(scenes: NDArray[np.uint8], size: int | None, settings: Settings)
 
 def _answer(message: Message, options: Options, upload: Upload) -> Response:
     results = [episode.reconstruct(scene, options=options) for scene in message.tensors[INPUT]]
-    totals = sum((Totals.of(result.glimpses) for result in results), Totals())
+    totals = sum((result.totals for result in results), Totals())
     reply = Message(
         {OUTPUT: np.stack([result.image for result in results])},
         {"pixels_read": totals.pixels_read, "glimpses": totals.glimpses},

@@ -123,9 +123,9 @@ class SessionDriver:
         size = await service.workers.parse(measure, length) if length else measure()
         with limits.pixels_in_flight.hold(size.decoded), ExitStack() as kept:
             if isinstance(request, Open):
-                preset = request.amend(service.options).preset
-                kept.enter_context(limits.stream_pixels.hold(memory_cost(size, preset)))
-                self._cost = time_cost(SceneSize(0, size.kept), preset)
+                options = request.amend(service.options)
+                kept.enter_context(limits.stream_pixels.hold(memory_cost(size, options.preset)))
+                self._cost = time_cost(SceneSize(0, size.kept), options)
             replies = await self._answer(request, max(size.decoded, self._cost))
             if isinstance(request, Open):  # it succeeded, so the memory stays reserved
                 self._held.push(kept.pop_all())

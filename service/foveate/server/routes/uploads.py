@@ -42,7 +42,7 @@ class Upload:
 
         async with self.body() as body:
             files, sizes = await service.workers.parse(read_headers, len(body))
-            cost = sum(time_cost(size, options.preset) for size in sizes)
+            cost = sum(time_cost(size, options) for size in sizes)
             with service.limits.pixels_in_flight.hold(sum(map(max, sizes))):
                 return await service.workers.run(decode_and_work, cost)
 

@@ -8,15 +8,17 @@ from prometheus_client.exposition import choose_encoder
 from pydantic import Field
 
 from foveate.ledger import Link
+from foveate.options import OPTIONS, Part
 from foveate.protocol.documents import Bandwidth
-from foveate.protocol.requests import StrictModel
+from foveate.protocol.requests import OptionRequest, with_options
 from foveate.server.metrics import WINDOWS
 from foveate.server.service import service_of
 
 router = APIRouter()
 
 
-class LinkQuery(StrictModel):
+@with_options(Part.LOOP, without=OPTIONS.keys() - {"profile"})
+class LinkQuery(OptionRequest):
     rate: float = Field(Link.rate, description="Pixels a second, for sensor time.")
     exposure: float = Field(Link.exposure, description="Seconds for each glimpse, for sensor time.")
 
@@ -26,7 +28,9 @@ def bandwidth(request: Request, link: Annotated[LinkQuery, Query()]) -> Bandwidt
     """All that this server has read, its recent rates, and the time that a sensor would take."""
     service = service_of(request)
     return Bandwidth(
-        total=service.meter.usage(Link(link.rate, link.exposure)),
+        total=service.meter.usage(
+            Link(link.rate, link.exposure, link.amend(service.options).camera)
+        ),
         recent=[service.meter.rates(seconds) for seconds in WINDOWS],
         open_streams=service.limits.open_streams.held,
     )

@@ -6,7 +6,7 @@ likely places or the budget run out.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,11 +15,12 @@ from PIL import Image, ImageDraw
 
 from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.readout import Readout
+from foveate.camera.readout import Colours, Readout
 from foveate.episode import pair, saccades
-from foveate.errors import ImageError
+from foveate.errors import ImageError, OptionError
 from foveate.images import ImageSource, read_scene
 from foveate.ledger import Totals
+from foveate.light import CURVES, LUMINANCE, SRGB, to_bytes
 from foveate.observer.protocol import check_asked
 from foveate.options import Options, Part, allowance, check_sides, takes_options
 from foveate.targeting.templates import matching
@@ -99,11 +100,22 @@ class _Visit(NamedTuple):
 class Finder:
     """Looks for a template in a scene of `height` × `width` pixels, and never holds the scene."""
 
-    @takes_options("budget", parts=Part.NONE)
+    @takes_options("budget", "profile", parts=Part.NONE)
     def __init__(self, height: int, width: int, template: Picture, options: Options) -> None:
         self._size, self._budget = check_sides(height, width), options.budget or BUDGET
         check_template(template, height, width)
-        self._template, self._bin = template, survey_bin(template, self._budget)
+        profile = options.camera
+        self._colours = Colours.GREY if profile.colour_filter == "monochrome" else Colours.RGB
+        self._template = template if self._colours == Colours.RGB else _luminance(template)
+        self._bin = survey_bin(self._template, self._budget)
+        self._foveae = min(MAX_FOVEAE, (profile.exposures or MAX_FOVEAE + 1) - 1)
+        self._exposure = 1 / (1 + self._foveae) if profile.shares_time else 1
+        has_bins = profile.has_bin(1) and profile.has_bin(self._bin)
+        if profile.colour_filter == "bayer" or not (has_bins and self._foveae):
+            raise OptionError(
+                f"the camera {profile.name} cannot search for this template, which takes two "
+                f"exposures a frame, bins of 1 and {self._bin}, and no Bayer filter"
+            )
         self.advance()
 
     def advance(self) -> None:
@@ -117,7 +129,8 @@ class Finder:
 
     def next_readout(self) -> Readout | None:
         """What to read next, or None once the finder has decided."""
-        self._asked = self._asked or next(self._plan, None)
+        if self._asked is None and (readout := next(self._plan, None)):
+            self._asked = replace(readout, exposure=self._exposure, colours=self._colours)
         return self._asked
 
     def see(self, glimpse: Glimpse) -> None:
@@ -149,7 +162,7 @@ class Finder:
         size, (height, width, _) = self._size, self._template.shape
         survey = Window.covering(size, self._bin, range(size[0]), range(size[1]))
         yield survey.readout()
-        scene = survey.picture(self._glimpses[-1].samples)
+        scene = survey.picture(self._glimpses[-1].in_rgb().samples)
         grey = matching.is_grey(scene) or matching.is_grey(self._template)
         template, binned = (matching.to_planes(each, grey) for each in (self._template, scene))
         margin = max(self._bin // 2, 2)
@@ -157,7 +170,8 @@ class Finder:
         side = min(max(side, FOVEA_SIDES[0]), FOVEA_SIDES[-1])
         down, across = matching.most_textured(template, min(side, height), min(side, width))
         part = template[:, down : down + side, across : across + side]
-        for place in matching.candidates(binned, template, self._bin, size, MAX_FOVEAE):
+        curve = CURVES[self._glimpses[-1].coding or "light"]
+        for place in matching.candidates(binned, template, self._bin, size, self._foveae, curve):
             top, left = place.top + down, place.left + across
             rows = range(top - margin, top + part.shape[1] + margin)
             columns = range(left - margin, left + part.shape[2] + margin)
@@ -167,7 +181,7 @@ class Finder:
                 return
             self._path.append((left + part.shape[2] / 2, top + part.shape[1] / 2))
             yield fovea.readout()
-            sharp = matching.to_planes(fovea.picture(self._glimpses[-1].samples), grey)
+            sharp = matching.to_planes(fovea.picture(self._glimpses[-1].in_rgb().samples), grey)
             match = matching.best_match(sharp, part)
             window = sharp[:, match.top :, match.left :][:, : part.shape[1], : part.shape[2]]
             top = int(np.clip(fovea.corner[0] + match.top - down, 0, size[0] - height))
@@ -179,6 +193,11 @@ class Finder:
         if (best := self._best()) and best.fit > 0.5:
             return _unexplained(place) > RIVAL_RATIO * _unexplained(best.surveyed)
         return place.correlation < MIN_CORRELATION
+
+
+def _luminance(picture: Picture) -> Picture:
+    """The picture as a monochrome camera sees it."""
+    return to_bytes(SRGB.encode(SRGB.decode(picture) @ LUMINANCE))[..., None].repeat(3, 2)
 
 
 def _unexplained(match: Match) -> float:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Picture
+from foveate.light import ToneCurve
 from foveate.targeting.correlation import Map, fast_length, peak, window_sums
 
 _LUMA = np.array([[0.299, 0.587, 0.114]])
@@ -74,15 +75,18 @@ def whole_bins(side: int, bin_: int) -> int:
 
 
 def candidates(
-    binned: Map, template: Map, bin_: int, size: tuple[int, int], limit: int
+    binned: Map, template: Map, bin_: int, size: tuple[int, int], limit: int, curve: ToneCurve
 ) -> list[Match]:
     """Up to `limit` best places in a binned scene of `size` pixels, to the pixel and well apart.
 
-    The template may lie at any of bin² phases against the bins, so it is binned at each.
+    The template may lie at any of bin² phases against the bins, so it is binned at each, under the
+    camera's tone `curve`.
     """
     height, width = template.shape[1:]
     rows, columns = whole_bins(height, bin_), whole_bins(width, bin_)
-    scorer, blurred = Scorer(binned, rows, columns), means(template, bin_)
+    light = means(curve.decode(template).astype(float), bin_)
+    blurred = curve.encode(light.astype(np.float32)).astype(float)
+    scorer = Scorer(binned, rows, columns)
     best = np.full((binned.shape[1] - rows + 1, binned.shape[2] - columns + 1), -np.inf)
     phases: NDArray[Any] = np.zeros(best.shape, np.uint8)
     for down, across in product(range(bin_), repeat=2):

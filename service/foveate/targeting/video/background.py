@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foveate.arrays import Mask
-from foveate.options import check_range
+from foveate.errors import check_range
 from foveate.targeting.kalman import Values
 from foveate.targeting.video.detection import Boxes, View, resized
 

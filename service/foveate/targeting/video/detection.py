@@ -37,7 +37,7 @@ class View:
 
     @classmethod
     def of(cls, glimpse: Glimpse) -> View:
-        readout, samples = glimpse.readout, glimpse.samples
+        readout, samples = glimpse.readout, glimpse.in_rgb().samples
         if isinstance(readout, EvenBins):
             bins = samples.reshape(readout.rows, readout.columns, 3)
             return cls(readout.height, readout.width, bins)

@@ -1,28 +1,23 @@
 """The tracker: an observer that asks for one readout a frame, with foveae on its tracks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 
 from foveate.arrays import Picture
-from foveate.camera.bins import EvenBins
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.readout import Readout
+from foveate.camera.readout import Colours, Readout
 from foveate.camera.superpixels import CELL, Fovea, Superpixels, cells, grid, tiling
 from foveate.episode import each_frame, saccades
-from foveate.errors import OptionError
+from foveate.errors import OptionError, check_choice
 from foveate.images.clips import FrameSource
+from foveate.observer.fixed_presets import even_bins
 from foveate.observer.protocol import check_asked
-from foveate.options import (
-    Options,
-    Part,
-    allowance,
-    check_choice,
-    check_sides,
-    takes_options,
-)
+from foveate.options import OPTIONS, Options, Part, allowance, check_sides, takes_options
+from foveate.profiles import Profile
 from foveate.targeting.kalman import Values
 from foveate.targeting.sightings import BUDGET, Sighting, Tracked
 from foveate.targeting.video.background import BackgroundSubtraction
@@ -35,14 +30,20 @@ PRESETS = ("default", "uniform")
 class Tracker:
     """Follows things in frames of `height` × `width` pixels, reading `budget` of each.
 
-    The `default` preset places foveae on its tracks, and `uniform` bins evenly.
+    The `default` preset places foveae on its tracks, and `uniform` bins evenly. Behind a Bayer
+    filter, `default` reads in grey.
     """
 
-    @takes_options("budget", "preset", parts=Part.NONE)
+    @takes_options("budget", "preset", without=OPTIONS.keys() - {"profile"})
     def __init__(
         self, height: int, width: int, options: Options, detector: Detector | None = None
     ) -> None:
         check_choice("tracking preset", preset := str(options.preset), PRESETS)
+        self._profile = profile = options.camera
+        if preset == "default" and not _fovea_bins(profile):
+            raise OptionError(
+                f"the camera {profile.name} cannot place foveae; track with the preset uniform"
+            )
         self.height, self.width = check_sides(height, width)
         self.allowance = allowance(options.budget or BUDGET, height, width)
         self.sightings: tuple[Sighting, ...] = ()
@@ -51,7 +52,7 @@ class Tracker:
         """The present frame's glimpse and tracks, once it has been read."""
         foveates = cells(height) * cells(width) < self.allowance < height * width
         self._foveae = (
-            FoveaPlanner(height, width, self.allowance)
+            FoveaPlanner(height, width, self.allowance, _fovea_bins(profile))
             if foveates and preset == "default"
             else None
         )
@@ -86,9 +87,23 @@ class Tracker:
         self._asked, self.tracked = self._plan(), None
 
     def _plan(self) -> Readout:
-        if self._foveae is None:
-            return EvenBins.within(self.height, self.width, self.allowance)
-        return self._foveae.readout(self._tracks.boxes(), self._tracks.deviations())
+        readout = (
+            self._foveae.readout(self._tracks.boxes(), self._tracks.deviations())
+            if self._foveae
+            else even_bins(self.height, self.width, self.allowance, self._profile)
+        )
+        if self._profile.colour_filter == "rgb":
+            return readout
+        mosaic = self._profile.colour_filter == "bayer" and not self._foveae
+        return replace(readout, colours=Colours.MOSAIC if mosaic else Colours.GREY)
+
+
+def _fovea_bins(profile: Profile) -> list[int]:
+    """The bins at which this camera can read foveae among coarse cells, finest first."""
+    if profile.windows or not profile.has_bin(CELL):
+        return []
+    sides = (2, 4) if profile.colour_filter == "bayer" else (1, 2, 4)
+    return [side for side in sides if profile.has_bin(side)]
 
 
 @takes_options("budget", "preset", parts=Part.CAMERA, without=["size"])
@@ -117,12 +132,12 @@ class FoveaPlanner:
     They go first to the tracks, and then to the cells that have waited longest.
     """
 
-    def __init__(self, height: int, width: int, allowance: int) -> None:
+    def __init__(self, height: int, width: int, allowance: int, bins: Sequence[int]) -> None:
         self._size = height, width
         self._waited = np.zeros(grid(height, width))
         cells = self._waited.size
-        counts = {side: (allowance - cells) // ((CELL // side) ** 2 - 1) for side in (1, 2, 4)}
-        self._bin = next((side for side in counts if counts[side] >= COVER * cells), 4)
+        counts = {side: (allowance - cells) // ((CELL // side) ** 2 - 1) for side in bins}
+        self._bin = next((side for side in counts if counts[side] >= COVER * cells), bins[-1])
         self._count = min(counts[self._bin], cells)
 
     def readout(self, boxes: Boxes, deviations: Values) -> Superpixels:

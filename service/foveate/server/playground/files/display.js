@@ -53,7 +53,8 @@ export class Display {
     }
     $("share").textContent = percent(share);
     $("reads").textContent = `${counted(pixels, "sample")} in ${counted(glimpses, "glimpse")}`;
-    $("binned-note").textContent = `${counted(binnedPixels, "sample")}, spread evenly.`;
+    $("binned-note").textContent =
+      `${counted(binnedPixels, "sample")}, spread evenly, with its own network.`;
     $("frame-rate").textContent = compact(1 / seconds);
     $("uniform-rate").textContent = compact(share / seconds);
   }

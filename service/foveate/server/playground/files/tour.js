@@ -105,7 +105,7 @@ export class Tour {
   /** Show our picture beside that of an even camera with as many samples. @param {Blob} ours @param {Scene} scene */
   async #compare(ours, scene) {
     const budget = Math.min(Math.max(this.#display.share, LEAST_BUDGET), 1);
-    const binned = await this.#client.reconstruct(scene.file, { preset: "uniform", budget });
+    const binned = await this.#client.reconstruct(scene.file, { preset: "binned", budget });
     const images = Promise.all([createImageBitmap(ours), createImageBitmap(binned.image)]);
     this.#display.pictures(...(await this.#unlessEnded(images)), binned.pixelsRead);
   }

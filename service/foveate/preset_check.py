@@ -12,6 +12,7 @@ from foveate.camera.glimpse import Glimpse
 from foveate.episode import pair, reconstruct, saccades
 from foveate.errors import FoveateError
 from foveate.observer.observer import Observer
+from foveate.observer.presets import find_preset
 from foveate.options import Options, takes_options
 
 SHAPES = (64, 64), (37, 90), (90, 37)
@@ -44,6 +45,8 @@ def _faults(scene: Picture, options: Options) -> Iterator[str]:
     for glimpse in glimpses:
         yield from _sensor_faults(glimpse, scene)
 
+    if find_preset(options.preset).runs_on(lit := replace(options.camera, electrons=1e6)):
+        reconstruct(scene, profile=lit, options=options)  # fails if `exposures` is too low
     again = reconstruct(scene, options=options)
     if again.glimpses != glimpses or not np.array_equal(again.image, picture):
         yield "two runs differ; seed every random draw with `config.options.seed`"
@@ -51,7 +54,7 @@ def _faults(scene: Picture, options: Options) -> Iterator[str]:
     for glimpse in glimpses:
         replay.see(Glimpse.from_bytes(glimpse.to_bytes()))
     if not np.array_equal(replay.reconstruct(), picture):
-        yield "its glimpses give a new observer another picture; keep all state in `absorb`"
+        yield "replaying its glimpses gives another picture; change state only in `absorb`"
 
 
 def _sensor_faults(glimpse: Glimpse, scene: Picture) -> Iterator[str]:
