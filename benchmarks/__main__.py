@@ -7,6 +7,7 @@ import typer
 
 COMMANDS = {
     "accuracy": "accuracy.study",
+    "cameras": "accuracy.cameras",
     "video": "accuracy.video",
     "speed": "speed.suite",
     "load": "load.suite",

@@ -1,5 +1,6 @@
 """Filling the docs' tables from the result files."""
 
+from benchmarks.accuracy import camera_tables
 from benchmarks.accuracy import tables as accuracy
 from benchmarks.load import tables as load
 from benchmarks.pages import DOCS, fill, result, table
@@ -33,8 +34,8 @@ def settings() -> str:
 
 
 def main() -> None:
-    """Rewrite every table in the docs, and the accuracy plot."""
-    for module in (accuracy, speed, load, saccadic_tables, targeting_tables):
+    """Rewrite every table in the docs, and the plots."""
+    for module in (accuracy, camera_tables, speed, load, saccadic_tables, targeting_tables):
         module.write_pages()
     fill(DOCS / "models.md", **{"fine-tune": fine_tune()})
     fill(DOCS / "deployment.md", settings)

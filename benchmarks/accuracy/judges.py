@@ -13,9 +13,11 @@ from foveate.evaluation import Classifier, load_classifier
 from foveate.tasks.classifiers import IMAGENET_MEAN, IMAGENET_STD, normalised
 from foveate.tasks.protocol import Answer
 from foveate.tasks.torch_models import predictor
+from foveate_training.devices import best_device, precision
 
 RESNET, DEIT = "resnet50.tv_in1k", "deit_tiny_patch16_224.fb_in1k"
 VIT, DETR = "google/vit-base-patch16-224", "facebook/detr-resnet-50"
+HALF = precision(best_device()) == torch.bfloat16
 DETR_SIDE, CONFIDENT, OVERLAP = 448, 0.7, 0.5
 
 
@@ -24,7 +26,7 @@ class Classifiers:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.name = ", ".join(names)
-        self._judges = [_vit() if n == VIT else load_classifier(n, half=True) for n in names]
+        self._judges = [_vit() if n == VIT else load_classifier(n, half=HALF) for n in names]
 
     def frame(self, scene: Picture) -> Picture:
         return self._judges[0].frame(scene)
@@ -75,7 +77,7 @@ class Detector:
 
 
 def _load(kind: Any, name: str) -> Any:
-    return predictor(kind.from_pretrained(name).to(memory_format=torch.channels_last), half=True)
+    return predictor(kind.from_pretrained(name).to(memory_format=torch.channels_last), half=HALF)
 
 
 def _vit() -> Classifier:

@@ -1,4 +1,7 @@
-"""The accuracy study. Each row is a run named `KIND-BUDGET`, and has its own result file."""
+"""The accuracy study. Each row is a run named `KIND-BUDGET`, and has its own result file.
+
+Rows under `coded/` are run on the camera that averages coded values.
+"""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -13,7 +16,7 @@ import torch
 import typer
 
 import foveate
-from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT, Classifiers, Detector
+from benchmarks.accuracy.judges import DEIT, DETR, HALF, RESNET, VIT, Classifiers, Detector
 from benchmarks.pages import save
 from foveate.cli.console import progress
 from foveate.evaluation import load_classifier
@@ -39,15 +42,19 @@ KINDS = {
 }
 """Each kind's name in the tables, and its options."""
 
-ORIGINAL = "uniform-1"
+ORIGINAL, CODED = "uniform-1", "ideal-coded"
 BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.25, 0.5, 0.8)
 STUDY = (
+    ORIGINAL,
+    *(f"{kind}-{budget}" for budget in (0.1, 0.25) for kind in ("default", "binned", "uniform")),
+    "uniform-0.41",
+)
+CODED_STUDY = (
     ORIGINAL,
     *(f"uniform-{budget}" for budget in sorted({*BUDGETS, 0.14, 0.2, 0.3, 0.41, 0.65})),
     "uniform+noise-0.1",
     *(f"default-{budget}" for budget in BUDGETS),
     *(f"{kind}-0.1" for kind in ("default+noise", "default+shake", "random", "centre", "edges")),
-    *(f"binned-{budget}" for budget in (0.1, 0.16, 0.25)),
 )
 CARRY_OVER = (ORIGINAL, "uniform-0.1", "uniform-0.25", "default-0.1")
 """The rows that ViT and DETR also judge, on `VIT_IMAGES` and `DETR_IMAGES` images."""
@@ -57,8 +64,8 @@ _classifiers = cache(Classifiers)
 
 
 def options_of(name: str) -> Options:
-    kind, budget = name.split("-")
-    return Options(float(budget), **KINDS[kind][1])
+    kind, budget = name.removeprefix("coded/").split("-")
+    return Options(float(budget), profile=CODED if "/" in name else None, **KINDS[kind][1])
 
 
 def random_foveae(config: ObserverConfig) -> foveate.Gaze:
@@ -77,15 +84,15 @@ def hits(scores: Sequence[bool]) -> str:
 
 
 class Study:
-    """Each public method measures what one result file holds."""
+    """Measures these examples, and keeps what it has measured in `cache`."""
 
     def __init__(self, examples: Sequence[Example], cache: Path) -> None:
         self.examples, self.cache = examples, cache
 
     def classified(self, name: str, judges: tuple[str, ...], images: int | None = None) -> dict:
         run = options_of(name)
-        done = self._measure(_classifiers(judges), [run], images)
-        trials = done.originals if name == ORIGINAL else done.trials(run)
+        done = self.measure(_classifiers(judges), [run], images)
+        trials = done.originals if name.endswith(ORIGINAL) else done.trials(run)
         scores = zip(*(trial.score for trial in trials), strict=True)
         return means(trials) | {
             "options": run.record(),
@@ -95,9 +102,9 @@ class Study:
 
     def detected(self) -> dict:
         """DETR is scored against its own boxes on the originals."""
-        runs = {name: options_of(name) for name in CARRY_OVER[1:]}
+        runs = {name: options_of(f"coded/{name}") for name in CARRY_OVER[1:]}
         unlabelled = Study([Example(each.path) for each in self.examples], self.cache)
-        done = unlabelled._measure(Detector(), list(runs.values()), DETR_IMAGES)
+        done = unlabelled.measure(Detector(), list(runs.values()), DETR_IMAGES)
         counts = {name: [trial.score for trial in done.trials(run)] for name, run in runs.items()}
         return {"judge": DETR, "counts": counts}
 
@@ -107,22 +114,22 @@ class Study:
         def figures(trials: Sequence[Trial]) -> dict:
             return means(trials) | {"hits": hits([trial.score for trial in trials])}
 
-        judge, runs = load_classifier(RESNET, half=True), []
+        judge, runs = load_classifier(RESNET, half=HALF), []
         for budget in (0.1, 0.25):
-            ours = Options(budget, early_stop=True)
-            early = figures(self._measure(judge, [ours]).trials(ours))
+            ours = Options(budget, profile=CODED, early_stop=True)
+            early = figures(self.measure(judge, [ours]).trials(ours))
             mean = max(early["share"], MIN_BUDGET)
             rivals = {
-                "foveate, fixed at that mean": Options(mean),
-                "evenly binned, at that mean": Options(mean, "uniform"),
-                f"foveate, fixed at {budget:.0%}": Options(budget),
+                "foveate, fixed at that mean": Options(mean, profile=CODED),
+                "evenly binned, at that mean": Options(mean, "uniform", profile=CODED),
+                f"foveate, fixed at {budget:.0%}": Options(budget, profile=CODED),
             }
-            done = self._measure(judge, list(rivals.values()))
+            done = self.measure(judge, list(rivals.values()))
             found = {name: figures(done.trials(run)) for name, run in rivals.items()}
             runs.append({"budget": budget, "early_stop": early, "rivals": found})
         return {"judge": RESNET, "original": figures(done.originals), "runs": runs}
 
-    def _measure(self, task: Any, runs: list[Options], images: int | None = None) -> Measurements:
+    def measure(self, task: Any, runs: list[Options], images: int | None = None) -> Measurements:
         def mapper(work: Any, batches: Sequence[Any]) -> Any:
             return map(work, progress(batches, "Measuring"))
 
@@ -137,7 +144,7 @@ def main(
     folder: Annotated[Path, typer.Argument(help="Labelled 224×224 images.")],
     patterns: Annotated[
         list[str] | None,
-        typer.Argument(help="Rows, such as default-0.1, 'vit-*', detection or early-stop."),
+        typer.Argument(help="Rows, such as default-0.1, 'coded/vit-*' or coded/early-stop."),
     ] = None,
     limit: Annotated[int | None, typer.Option(help="Try this many images; save nothing.")] = None,
     cache: Annotated[Path, typer.Option(help="Keeps measurements.")] = Path("accuracy.sqlite"),
@@ -147,10 +154,11 @@ def main(
     torch.set_num_threads(threads)
     foveate.register_preset("random-foveae", random_foveae)
     study = Study(spread(find_examples(folder), limit), cache)
-    rows = {name: partial(study.classified, name, (RESNET, DEIT)) for name in STUDY}
+    names = [*STUDY, *(f"coded/{name}" for name in CODED_STUDY)]
+    rows = {name: partial(study.classified, name, (RESNET, DEIT)) for name in names}
     for name in CARRY_OVER:
-        rows[f"vit-{name}"] = partial(study.classified, name, (VIT,), VIT_IMAGES)
-    rows |= {"detection": study.detected, "early-stop": study.early_stop}
+        rows[f"coded/vit-{name}"] = partial(study.classified, f"coded/{name}", (VIT,), VIT_IMAGES)
+    rows |= {"coded/detection": study.detected, "coded/early-stop": study.early_stop}
     chosen = []
     for pattern in patterns or ["*"]:
         if not (matches := [name for name in rows if fnmatch(name, pattern)]):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT
-from benchmarks.accuracy.study import BUDGETS, CARRY_OVER, KINDS, ORIGINAL, STUDY
+from benchmarks.accuracy.study import BUDGETS, CARRY_OVER, CODED_STUDY, KINDS, ORIGINAL, STUDY
 from benchmarks.pages import DOCS, ROOT, fill, result, table
 from foveate.evaluation.baseline import pixel_saving
 from foveate.evaluation.fidelity import psnr
@@ -62,9 +62,10 @@ class Results:
             figures = [interval(estimate(draws)) for draws in (*each, np.mean(each, 0))]
             return [label(name), NAMES[rival], *figures]
 
-        pairs = [(f"default-{budget}", "uniform") for budget in (0.04, 0.07, 0.1, 0.25)]
-        pairs.insert(3, ("default-0.1", "binned"))
-        return table(["ours", "against", *JUDGES.values(), "mean"], (row(*pair) for pair in pairs))
+        pairs = [("default-0.1", "binned"), ("default-0.1", "uniform"), ("binned-0.1", "uniform")]
+        return table(
+            ["front end", "against", *JUDGES.values(), "mean"], (row(*pair) for pair in pairs)
+        )
 
     def readouts(self) -> str:
         def row(name: str) -> list[object]:
@@ -72,27 +73,27 @@ class Results:
             sizes = (f"{result[key]:,.0f}" for key in ("readout_bytes", "sample_bytes"))
             return [label(name), f"{result['glimpses']:.1f}", result["most_glimpses"], *sizes]
 
-        names = ("default-0.07", "default-0.1", "default-0.25", "uniform-0.1")
+        names = ("default-0.1", "default-0.25", "uniform-0.1")
         return table(
             ["front end", "glimpses", "at most", "readout bytes", "sample bytes"], map(row, names)
         )
 
-    def plot(self) -> None:
+    def plot(self, picture: str) -> None:
         def panel(judge: str) -> Panel:
             points = [
                 (NAMES[kind], self.results[name]["share"], estimate(self.top1[name, judge]))
                 for kind in ("default", "uniform", "binned")
-                for name in STUDY[1:]
+                for name in sorted(self.results.keys() - {ORIGINAL})
                 if name.startswith(f"{kind}-")
             ]
             return estimate(self.top1[ORIGINAL, judge]), points
 
         panels = {f"{judge}, {self.images} images": panel(judge) for judge in JUDGES}
-        accuracy_figure(panels, "top-1").savefig(DOCS / "pictures" / "accuracy.png", dpi=110)
+        accuracy_figure(panels, "top-1").savefig(DOCS / "pictures" / picture, dpi=110)
 
 
 def carry_over() -> str:
-    vit, counts = Results(CARRY_OVER, "vit-"), result("accuracy/detection")["counts"]
+    vit, counts = Results(CARRY_OVER, "coded/vit-"), result("accuracy/coded/detection")["counts"]
 
     def f1(name: str) -> str:
         matched, found, true = resampled(list(np.array(counts[name]).T))
@@ -123,7 +124,7 @@ def early_stop() -> str:
             f"{lead.value:+z.1f} ({lead.low:+z.1f} to {lead.high:+z.1f})" if ours else "",
         ]
 
-    study, rows = result("accuracy/early-stop"), []
+    study, rows = result("accuracy/coded/early-stop"), []
     for run in study["runs"]:
         rows.append(row(f"**foveate, early stop within {run['budget']:.0%}**", run["early_stop"]))
         rows += [row(name, found, run["early_stop"]) for name, found in run["rivals"].items()]
@@ -152,7 +153,7 @@ def ideas() -> str:
 
 
 def headline(study: Results) -> str:
-    names = ("default-0.1", "uniform-0.1", "default-0.25", "uniform-0.25")
+    names = STUDY[1:7]
     rows = (
         [label(name), *(f"{study.kept(name, judge)[0]:.1%}" for judge in JUDGES)] for name in names
     )
@@ -172,20 +173,20 @@ def headline(study: Results) -> str:
 
 
 def write_pages() -> None:
-    study = Results()
-    study.plot()
+    study, coded = Results(), Results(CODED_STUDY, "coded/")
+    coded.plot("accuracy.png")
     fill(ROOT / "README.md", headline=headline(study))
     by_budget = [f"{kind}-{budget}" for budget in BUDGETS for kind in ("default", "uniform")]
-    networks = [name for name in STUDY if name.startswith("binned")]
-    sources = ["default-0.1", "edges-0.1", "centre-0.1", "random-0.1", *networks, "uniform-0.1"]
+    sources = [f"{kind}-0.1" for kind in ("default", "edges", "centre", "random", "uniform")]
     faults = ["default", "default+noise", "default+shake", "uniform", "uniform+noise"]
     tables = {
-        "budgets": study.accuracy([*by_budget, ORIGINAL]),
+        "accuracy": study.accuracy([*STUDY[1:], ORIGINAL]),
         "savings": study.savings(),
-        "sources": study.accuracy(sources, "0.1"),
-        "carry-over": carry_over(),
-        "faults": study.accuracy([f"{kind}-0.1" for kind in faults], "0.1"),
         "readouts": study.readouts(),
+        "budgets": coded.accuracy([*by_budget, ORIGINAL]),
+        "sources": coded.accuracy(sources, "0.1"),
+        "carry-over": carry_over(),
+        "faults": coded.accuracy([f"{kind}-0.1" for kind in faults], "0.1"),
         "early-stop": early_stop(),
     }
     fill(DOCS / "results.md", video, ideas, **tables)

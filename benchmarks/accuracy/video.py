@@ -30,7 +30,11 @@ def people(boxes: np.ndarray, number: int, shape: tuple[int, ...]) -> Mask:
 def quality(clip: Path, boxes: np.ndarray, preset: str, budget: float) -> dict[str, float]:
     errors = defaultdict(list)
     with open_clip(clip) as scenes:
-        pairs = zip(scenes.frames, foveate.reconstruct_video(clip, budget, preset), strict=True)
+        pairs = zip(
+            scenes.frames,
+            foveate.reconstruct_video(clip, budget, preset, profile="ideal-coded"),
+            strict=True,
+        )
         for number, (scene, result) in islice(enumerate(pairs, 1), SETTLED - 1, None):
             inside = people(boxes, number, scene.shape)
             errors["frame"].append(mse(result.image, scene))
