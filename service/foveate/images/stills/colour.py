@@ -32,10 +32,16 @@ _TURNS = {
 
 def upright(picture: Image.Image, header: Image.Image) -> Image.Image:
     """Not exif_transpose, which also rewrites the other tags, and fails on a mistyped one."""
+    turn = _TURNS.get(orientation_of(header))
+    return picture if turn is None else picture.transpose(turn)
+
+
+def orientation_of(header: Image.Image) -> int:
+    """EXIF's orientation, 1 to 8. From 5 on, the stored rows are the upright columns."""
     with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
-        if (turn := _TURNS.get(header.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
-            return picture.transpose(turn)
-    return picture
+        if (stated := header.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+            return int(stated)
+    return 1
 
 
 def coding_of(image: Image.Image) -> tuple[int, int] | None:
