@@ -11,17 +11,20 @@ export class Client {
   #apiKey;
   #timeout;
   #retries;
+  #signal;
 
   /**
    * @param {string | URL} url
-   * @param {{ apiKey?: string, timeout?: number, retries?: number }} [options]
+   * @param {{ apiKey?: string, timeout?: number, retries?: number, signal?: AbortSignal }} [options]
    *   `timeout` is the seconds to wait for any answer. A busy server gets `retries` more tries.
+   *   `signal` aborts the REST calls.
    */
-  constructor(url, { apiKey, timeout = 60, retries = 3 } = {}) {
+  constructor(url, { apiKey, timeout = 60, retries = 3, signal } = {}) {
     this.#url = String(url).replace(/\/?$/, "/");
     this.#apiKey = apiKey;
     this.#timeout = timeout;
     this.#retries = retries;
+    this.#signal = signal;
   }
 
   /**
@@ -30,7 +33,7 @@ export class Client {
    * @returns {Promise<{ image: Blob, pixelsRead: number, warning: string | null }>}
    */
   async reconstruct(image, { format = "png", ...query } = {}) {
-    const { body, headers } = await this.#fetch("v1/reconstruct", query, mediaType(format), image);
+    const { body, headers } = await this.request("v1/reconstruct", query, mediaType(format), image);
     const pixelsRead = Number(headers.get("Foveate-Pixels-Read"));
     return { image: body, pixelsRead, warning: headers.get("Foveate-Warning") };
   }
@@ -40,7 +43,7 @@ export class Client {
    * @param {{ rate?: number, exposure?: number }} [link] @returns {Promise<Bandwidth>}
    */
   async bandwidth(link = {}) {
-    const { body } = await this.#fetch("v1/bandwidth", link, "application/json");
+    const { body } = await this.request("v1/bandwidth", link);
     return parse(await body.text());
   }
 
@@ -57,8 +60,12 @@ export class Client {
     );
   }
 
-  /** @param {string} path @param {object} query @param {string} accept @param {ImageFile} [file] */
-  #fetch(path, query, accept, file) {
+  /**
+   * Call any route: with a file as a POST, and without one as a GET.
+   * @param {string} path @param {object} [query] @param {string} [accept] @param {ImageFile} [file]
+   * @returns {Promise<{ body: Blob, headers: Headers }>}
+   */
+  request(path, query = {}, accept = "application/json", file) {
     const url = new URL(path, this.#url);
     for (const [name, value] of Object.entries(snakeCase(query))) {
       if (value != null) url.searchParams.set(name, value);
@@ -66,18 +73,19 @@ export class Client {
     const sent = new Headers({ Accept: accept });
     if (this.#apiKey) sent.set("Authorization", `Bearer ${this.#apiKey}`);
     return this.#retrying(async () => {
-      const signal = AbortSignal.timeout(Math.ceil(this.#timeout * 1000));
+      const deadline = AbortSignal.timeout(Math.ceil(this.#timeout * 1000));
       let reply, body;
       try {
         reply = await fetch(url, {
           method: file ? "POST" : "GET",
           headers: sent,
           body: file,
-          signal,
+          signal: AbortSignal.any([deadline, this.#signal ?? deadline]),
         });
         body = await reply.blob();
       } catch (cause) {
-        if (signal.aborted) throw timedOut(this.#timeout);
+        this.#signal?.throwIfAborted();
+        if (deadline.aborted) throw timedOut(this.#timeout);
         throw new UnreachableError(`cannot reach ${this.#url}`, { cause });
       }
       if (reply.ok) return { body, headers: reply.headers };

@@ -82,11 +82,13 @@ export class Session {
 
   /**
    * One glimpse, at `fovea` or where the policy chooses. Null once its budget is spent.
-   * @param {Fovea} [fovea] @returns {Promise<Glimpse | null>}
+   * @param {Fovea} [fovea]
+   * @param {{ withinBudget?: boolean }} [options] Whether the budget holds for a fovea too.
+   * @returns {Promise<Glimpse | null>}
    */
-  async look(fovea) {
+  async look(fovea, { withinBudget } = {}) {
     await this.#stop();
-    this.#send({ type: "look", fovea });
+    this.#send({ type: "look", fovea, withinBudget });
     const reply = await this.#receive();
     if (reply.type === "done") return null;
     this.#unfinished = true; // until the camera has answered, which it may fail to do

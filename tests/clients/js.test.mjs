@@ -126,6 +126,15 @@ for (const preset of ["saccadic-4x4", "saccadic-7x7"]) {
   });
 }
 
+test("any route can be called, until the client's signal aborts", async () => {
+  const abort = new AbortController();
+  const caller = new Client(given.url, { signal: abort.signal });
+  assert.match(await (await caller.request("healthz")).body.text(), /"ok"/);
+  const call = caller.reconstruct(png);
+  abort.abort();
+  await assert.rejects(call, { name: "AbortError" });
+});
+
 test("even bins tile the scene", async () => {
   const session = await client.session(png, { preset: "uniform" });
   const glimpse = await session.look();

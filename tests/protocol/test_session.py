@@ -59,6 +59,15 @@ def test_a_run_equals_the_library_with_a_picture_after_each_glimpse(preset, phot
     assert done.reason == "spent"
 
 
+def test_looks_within_the_budget_end_before_they_would_pass_it(png):
+    session, fovea = opened(Open(payload=png, budget=0.1)), FoveaField(x=50, y=120)
+    *_, last = (ask(session, Look(fovea=fovea, within_budget=True))[0] for _ in range(9))
+    assert (last.type, last.reason) == ("done", "spent")
+    assert 0 < session.summary(1).share <= 0.1
+    ask(session, Look(fovea=fovea))
+    assert session.summary(1).share > 0.1
+
+
 def test_a_stopped_run_can_be_taken_up_again(photo, png):
     session = opened(Open(payload=png, format="npy"))
     session.receive(Run(pictures="none"))

@@ -6,13 +6,15 @@ export declare class Client {
     #private;
     /**
      * @param {string | URL} url
-     * @param {{ apiKey?: string, timeout?: number, retries?: number }} [options]
+     * @param {{ apiKey?: string, timeout?: number, retries?: number, signal?: AbortSignal }} [options]
      *   `timeout` is the seconds to wait for any answer. A busy server gets `retries` more tries.
+     *   `signal` aborts the REST calls.
      */
-    constructor(url: string | URL, { apiKey, timeout, retries }?: {
+    constructor(url: string | URL, { apiKey, timeout, retries, signal }?: {
         apiKey?: string;
         timeout?: number;
         retries?: number;
+        signal?: AbortSignal;
     });
     /**
      * Read a share of an image's pixels, and get the picture rebuilt from them.
@@ -37,4 +39,13 @@ export declare class Client {
      * @param {ImageFile | Camera} source @param {SessionOptions} [options] @returns {Promise<Session>}
      */
     session(source: ImageFile | Camera, options?: SessionOptions): Promise<Session>;
+    /**
+     * Call any route: with a file as a POST, and without one as a GET.
+     * @param {string} path @param {object} [query] @param {string} [accept] @param {ImageFile} [file]
+     * @returns {Promise<{ body: Blob, headers: Headers }>}
+     */
+    request(path: string, query?: object, accept?: string, file?: ImageFile): Promise<{
+        body: Blob;
+        headers: Headers;
+    }>;
 }

@@ -27,9 +27,13 @@ export declare class Session {
     static open(socket: WebSocket, timeout: number, source: ImageFile | Camera, options: SessionOptions): Promise<Session>;
     /**
      * One glimpse, at `fovea` or where the policy chooses. Null once its budget is spent.
-     * @param {Fovea} [fovea] @returns {Promise<Glimpse | null>}
+     * @param {Fovea} [fovea]
+     * @param {{ withinBudget?: boolean }} [options] Whether the budget holds for a fovea too.
+     * @returns {Promise<Glimpse | null>}
      */
-    look(fovea?: Fovea): Promise<Glimpse | null>;
+    look(fovea?: Fovea, { withinBudget }?: {
+        withinBudget?: boolean;
+    }): Promise<Glimpse | null>;
     /** @param {"reconstruction" | "glimpse"} [view] @returns {Promise<Blob>} */
     picture(view?: "reconstruction" | "glimpse"): Promise<Blob>;
     /**

@@ -111,10 +111,14 @@ class FoveaField(StrictModel):
 
 
 class Look(StrictModel):
-    """Take one glimpse: at this fovea, or without one where the policy chooses."""
+    """Take one glimpse: at this fovea, or without one where the policy chooses.
+
+    With `within_budget`, a fovea that costs more than is left of the budget is not read.
+    """
 
     type: Literal["look"] = "look"
     fovea: FoveaField | None = None
+    within_budget: bool = Field(default=False, exclude_if=lambda given: not given)
 
 
 class Run(StrictModel):

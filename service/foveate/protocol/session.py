@@ -18,6 +18,7 @@ from foveate.camera.superpixels import Fovea
 from foveate.errors import FoveateError, ReadoutError
 from foveate.images.reader import MAX_PIXELS, check_limits, count_pixels
 from foveate.ledger import Totals
+from foveate.observer.observer import Observer
 from foveate.options import DEFAULTS, Options
 from foveate.protocol import replies, requests
 from foveate.protocol.episode import SessionEpisode
@@ -95,7 +96,7 @@ class Session:
             case Advance():
                 return [self._episode.advance(request.payload)]
             case requests.Look(fovea=at) if at:
-                return [self._expose(self._episode.observer.readout_at(Fovea(**dict(at))))]
+                return [self._look_at(Fovea(**dict(at)), request.within_budget)]
             case requests.Look():
                 readout = self._episode.observer.next_readout()
                 return [self._expose(readout) if readout else self._done("spent")]
@@ -146,6 +147,14 @@ class Session:
                 f"the {request.type} message is out of order {self.state.value}; "
                 f"expected {', '.join(allowed) or 'none'}"
             )
+
+    def _look_at(self, fovea: Fovea, within_budget: bool) -> Reply:
+        observer = self._episode.observer
+        readout = observer.readout_at(fovea)
+        read = observer.pixels_read if isinstance(observer, Observer) else 0
+        if within_budget and read + readout.cost > observer.allowance:
+            return self._done("spent")
+        return self._expose(readout)
 
     def _expose(self, readout: Readout) -> Reply:
         reply = self._episode.expose(readout)

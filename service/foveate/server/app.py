@@ -45,7 +45,7 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
     )
     app.state.service = service
     problems.install(app)
-    for router in (images.router, open_inference.router, usage.router):
+    for router in (images.router, open_inference.router, usage.router, playground.router):
         app.include_router(
             router, dependencies=[Depends(require_key)], responses=problems.RESPONSES
         )

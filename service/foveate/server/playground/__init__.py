@@ -1,19 +1,96 @@
-"""The playground: a page of plain files, which calls the service as any other client does."""
+"""The playground: a page of plain files, and the two routes that only it needs.
 
+For all that it shows, the page calls the service as any other client does.
+"""
+
+import math
 from pathlib import Path
+from typing import Any
 
-from fastapi import FastAPI
+import numpy as np
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.images.writer import encode
+from foveate.ledger import Totals
+from foveate.observer.presets import PRESETS, preset_names
+from foveate.options import MIN_BUDGET, Options
+from foveate.profiles import NAMES, Profile
+from foveate.server.routes.uploads import Upload
+from foveate.server.service import service_of
 
 FILES = Path(__file__).parent / "files"
+MAX_SIDE = 1600
+"""The longer side of a scene. Larger images are shrunk, or each control would take too long."""
+
+_OWN_PROFILE = "own"
 _POLICY = "default-src 'self'; img-src 'self' blob:; frame-ancestors 'none'"
+
+router = APIRouter(prefix="/playground", include_in_schema=False)
+
+
+@router.get("/offer")
+async def offer(request: Request) -> dict[str, Any]:
+    """What this server can run. The first profile is the server's default."""
+    service = service_of(request)
+    default = service.options.camera
+    profiles = {default.name if default in map(Profile.load, NAMES) else _OWN_PROFILE: default}
+    profiles |= {name: Profile.load(name) for name in NAMES}
+    return {
+        "profiles": list(profiles),
+        "presets": [
+            {
+                "name": name,
+                "budget": PRESETS[name].budget,
+                "profiles": [each for each in profiles if PRESETS[name].runs_on(profiles[each])],
+            }
+            for name in preset_names()
+        ],
+        "min_budget": MIN_BUDGET,
+        "classifier": service.settings.classifier is not None,
+    }
+
+
+@router.post("/scene")
+async def scene(request: Request) -> Response:
+    """Any image that the service reads, as a PNG that a browser shows. No camera reads it here."""
+    upload = Upload(request)
+
+    def work(picture: Picture) -> Response:
+        reply = upload.reply(encode(_shrunk(picture)), "image/png", Totals())
+        reply.headers["Foveate-Original-Size"] = f"{picture.shape[1]}x{picture.shape[0]}"
+        return reply
+
+    return await upload.run(work, Options())
+
+
+def _shrunk(picture: Picture) -> Picture:
+    height, width, _ = picture.shape
+    if (longer := max(height, width)) <= MAX_SIDE:
+        return picture
+    size = math.ceil(width * MAX_SIDE / longer), math.ceil(height * MAX_SIDE / longer)
+    return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS, None, 2))
+
+
+class _RevalidatedFiles(StaticFiles):
+    """A browser asks whether each file has changed, so it never mixes two releases' modules."""
+
+    def file_response(self, *arguments: Any, **keywords: Any) -> Response:
+        response = super().file_response(*arguments, **keywords)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def install(app: FastAPI) -> None:
+    """Serve the page and its files, which need no key. `router` must be included first."""
+
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
-        return FileResponse(FILES / "index.html", headers={"Content-Security-Policy": _POLICY})
+        headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-cache"}
+        return FileResponse(FILES / "index.html", headers=headers)
 
     # In a checkout, the JavaScript client's files are links to those in clients/js.
-    app.mount("/playground", StaticFiles(directory=FILES, follow_symlink=True))
+    app.mount("/playground", _RevalidatedFiles(directory=FILES, follow_symlink=True))
