@@ -53,6 +53,10 @@ class Teacher:
         )
         return [maps[distinct.index(stage)] for stage in self._stages]
 
+    def scores(self, pictures: Tensor) -> Tensor:
+        scores: Tensor = self._model(self._prepared(pictures)).float()
+        return scores
+
     def saliency(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """The strength of its last features, and the gradient of its likely classes' scores."""
         pictures = pictures.detach().requires_grad_()

@@ -31,7 +31,7 @@ POLICY_TOLERANCES, PICTURE_TOLERANCES = (0.01, 0.25), (0.51, 2.0)
 about 0.05, where worths spread by 0.9, and a picture by about one grey level."""
 
 
-class _Picture(nn.Module):
+class PictureGraph(nn.Module):
     """The reconstructor, ending in 1×H×W×3 bytes.
 
     Shuffling floats is slow in ONNX Runtime, so the sum is made patch by patch, with the channels
@@ -50,9 +50,11 @@ class _Picture(nn.Module):
         self.rounding = nn.Parameter(torch.full((len(order),), 0.5))
 
     def forward(self, canvas: Tensor, depth: Tensor) -> Tensor:
-        change = self.network.change(canvas, depth) * F.conv2d(
-            unread(depth), self.squares, stride=2
-        )
+        return self.picture(canvas, depth, F.conv2d(unread(depth), self.squares, stride=2))
+
+    def picture(self, canvas: Tensor, depth: Tensor, free: Tensor) -> Tensor:
+        """`free` is 1 for each value of each patch that the network may change."""
+        change = self.network.change(canvas, depth) * free
         levels = F.conv2d(canvas, self.patches, self.rounding, PATCH) + change
         patches = levels.permute(0, 2, 3, 1).clamp(0, 255).to(torch.uint8)
         _, rows, columns, _ = patches.shape
@@ -60,13 +62,16 @@ class _Picture(nn.Module):
         return lines.reshape(1, rows * PATCH, columns * PATCH, 3)
 
 
-def export(network: PolicyNet | ReconstructorNet, path: Path, examples: Canvases) -> None:
-    """Write the ONNX file, with the weights rounded as `save_weights` stores them.
-
-    `examples` are typical inputs. They calibrate the 8-bit ranges.
-    """
+def as_stored[N: PolicyNet | ReconstructorNet](network: N) -> N:
+    """A copy on the CPU, with the weights rounded as `save_weights` stores them."""
     rounded = copy.deepcopy(network).cpu().half().float().eval()
-    rounded.to(memory_format=torch.contiguous_format)
+    rounded.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    return rounded
+
+
+def export(network: PolicyNet | ReconstructorNet, path: Path, examples: Canvases) -> None:
+    """Write the ONNX file. `examples` are typical inputs, which calibrate the 8-bit ranges."""
+    rounded = as_stored(network)
     inputs = {
         "canvas": torch.zeros(1, 3, 64 // network.bin, 96 // network.bin),
         "depth": torch.zeros(1, 4, 32, 48, dtype=torch.uint8),
@@ -76,11 +81,18 @@ def export(network: PolicyNet | ReconstructorNet, path: Path, examples: Canvases
     if isinstance(rounded, PolicyNet):
         model = to_onnx(rounded, inputs, ["worth8", "worth4", "worth2"], shapes)
     else:
-        model = to_onnx(_Picture(copy.deepcopy(rounded)), inputs, ["picture"], shapes)
+        model = to_onnx(PictureGraph(copy.deepcopy(rounded)), inputs, ["picture"], shapes)
+    write_in_8_bits(model, rounded, path, examples)
+
+
+def write_in_8_bits(
+    model: onnx.ModelProto, network: PolicyNet | ReconstructorNet, path: Path, examples: Canvases
+) -> None:
+    """Write the network's graph, checked against it before and after it is quantised."""
     with writing_model(model, network, path) as draft:
-        check(rounded, draft, examples, quantised=False)
+        check(network, draft, examples, quantised=False)
         _quantise(draft, examples)
-        check(rounded, draft, examples, quantised=True)
+        check(network, draft, examples, quantised=True)
 
 
 @torch.no_grad()

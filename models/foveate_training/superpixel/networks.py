@@ -87,12 +87,16 @@ class PolicyNet(Network):
         self.mix = layer(32, 48)
         self.heads = nn.ModuleList(conv(48, 3 * (CELL // block) ** 2, 1) for block in BLOCKS)
 
-    def forward(self, canvas: Tensor, depth: Tensor) -> list[Tensor]:
+    def features(self, canvas: Tensor, depth: Tensor) -> Tensor:
         near = self.near(self.stem(canvas, depth).relu())
         mid = self.mid(near)
         far = self.far(mid)
         far = self.to_mid(far + self.whole(far.mean((2, 3), keepdim=True)))
-        features = self.mix(near + doubled(self.to_near(mid + doubled(far))))
+        features: Tensor = self.mix(near + doubled(self.to_near(mid + doubled(far))))
+        return features
+
+    def forward(self, canvas: Tensor, depth: Tensor) -> list[Tensor]:
+        features = self.features(canvas, depth)
         return [
             F.pixel_shuffle(head(features).float() + worth, CELL // block)
             for head, worth, block in zip(self.heads, self.LEVEL_WORTH, BLOCKS, strict=True)

@@ -35,11 +35,12 @@ WARM_UP = 0.05
 
 @dataclass(frozen=True)
 class Scores:
-    """Results on the held-back photographs at a budget of 0.1. `judge` is the first teacher."""
+    """Results on the held-back photographs, all at `budget`. `judge` is the first teacher."""
 
     judge: str
     images: int
     rows: dict[str, Row]
+    budget: float = 0.1
 
     def table(self) -> str:
         lines = ["| front end | agreement % | PSNR | SSIM |", "| --- | --- | --- | --- |"]
@@ -50,7 +51,7 @@ class Scores:
 
     def for_card(self) -> str:
         return (
-            f"## Results\n\nIn ONNX Runtime at a budget of 0.1, on "
+            f"## Results\n\nIn ONNX Runtime at a budget of {self.budget:.2g}, on "
             f"{self.images} photographs that the last run held back. Agreement is that of the "
             f"teacher `{self.judge}` with its own answer on the original, with a 95% interval. "
             f"A teacher's score is optimistic, so judge with another classifier.\n\n{self.table()}"
@@ -121,4 +122,4 @@ def score(job: Job, held_back: Sequence[Path], teacher: str, runs: Mapping[str, 
     judge = load_classifier(teacher, half=precision(job.device) != torch.float32)
     examples = [Example(path) for path in held_back]
     rows = dict(zip(runs, summarise(measure(examples, judge, [*runs.values()]))[1:], strict=True))
-    return Scores(judge.name, len(examples), rows)
+    return Scores(judge.name, len(examples), rows, next(iter(rows.values())).budget)
