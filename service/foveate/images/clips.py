@@ -110,7 +110,7 @@ def _folder_frames(folder: Path, read: _Read) -> Iterator[Frame]:
     paths = [path for path in found if len(path.parts) == depth]
     if len({path.parent for path in paths}) > 1:
         raise ImageError(f"{folder} holds several folders of frames; name one of them")
-    for n, path in enumerate(sorted(paths, key=_natural_order)):
+    for n, path in enumerate(sorted(paths, key=natural_order)):
         try:
             picture = read(path)
         except ImageError as error:
@@ -118,7 +118,7 @@ def _folder_frames(folder: Path, read: _Read) -> Iterator[Frame]:
         yield Frame(picture, n / USUAL_RATE, 1 / USUAL_RATE)
 
 
-def _natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path) -> list[str | int]:
     """2.jpg comes before 10.jpg."""
     parts = re.split(r"(\d+)", path.stem.casefold())
     return [int(part) if part.isdecimal() else part for part in parts]
