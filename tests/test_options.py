@@ -31,7 +31,7 @@ def test_an_option_of_another_part_is_refused(photo):
 
 
 def test_the_record_is_json_and_names_every_option():
-    options = Options(np.float32(0.02), foveate.Saccadic(), models=foveate.Models(), policy=max)
+    options = Options(np.float32(0.25), foveate.Saccadic(), models=foveate.Models(), policy=max)
     record = json.loads(json.dumps(options.record()))
     assert list(record) == [*OPTIONS, "camera"]
-    assert (record["budget"], record["policy"]) == (0.02, "max")
+    assert (record["budget"], record["policy"]) == (0.25, "max")

@@ -6,6 +6,7 @@ from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout, register_sensor
 from foveate.camera.superpixels import Fovea
+from foveate.camera.windows import Window
 from foveate.episode import Result, reconstruct, reconstruct_video
 from foveate.errors import FoveateError
 from foveate.integrations.transform import Foveate
@@ -42,6 +43,7 @@ __all__ = [
     "Result",
     "Saccadic",
     "VideoObserver",
+    "Window",
     "check_preset",
     "classify",
     "load_policy",

@@ -26,7 +26,18 @@ type Mask = NDArray[np.bool_]
 
 def is_grey(colours: Picture | Samples) -> bool:
     """Whether red, green and blue are equal everywhere."""
-    return all(np.array_equal(colours[..., 0], colours[..., n]) for n in (1, 2))
+    parts = (colours[band] for band in bands(len(colours), colours[:1].size))
+    return all(np.array_equal(part[..., 0], part[..., n]) for part in parts for n in (1, 2))
+
+
+_BAND = 1 << 17
+"""The values that are worked on at a time. They fit in a processor's cache."""
+
+
+def bands(rows: int, values: float) -> Iterator[slice]:
+    """Slices of `rows` rows, each of this many `values`, so that no temporary array is large."""
+    step = max(int(_BAND // max(values, 1)), 1)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
 _MOST = 1 << 18

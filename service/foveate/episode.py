@@ -9,6 +9,7 @@ from foveate.arrays import Picture
 from foveate.camera.camera import Camera
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Readout
+from foveate.camera.windows import Window, Windows
 from foveate.images import ImageSource
 from foveate.images.clips import FrameSource, frames_of
 from foveate.ledger import Totals
@@ -43,6 +44,12 @@ class Result:
         return sum(glimpse.readout.cost for glimpse in self.glimpses)
 
     @property
+    def windows(self) -> tuple[Window, ...]:
+        """The rectangles that were read more finely than the overview, by a `windows` preset."""
+        readouts = (each.readout for each in self.glimpses if isinstance(each.readout, Windows))
+        return tuple(window for readout in readouts for window in readout.rectangles)
+
+    @property
     def share(self) -> float:
         """The pixels read ÷ the scene's pixels."""
         return float(self.pixels_read / (self.image.shape[0] * self.image.shape[1]))
@@ -67,7 +74,7 @@ def run(camera: Readable, observer: Observer) -> Result:
 
 def pair[O](image: ImageSource, kind: Callable[..., O], options: Options) -> tuple[Camera, O]:
     """A simulated camera on the image, and an observer of this `kind` for it."""
-    camera = Camera(image, options=options)
+    camera = Camera(image, options=options, borrow=True)
     return camera, kind(camera.height, camera.width, options=options)
 
 

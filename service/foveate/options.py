@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from foveate.observer.policies import PolicySource
     from foveate.observer.presets import PresetSource
 
-MIN_BUDGET = 0.02
+MIN_BUDGET = 0.001
 MAX_SIDE, MAX_SIZE = 65535, 4096
 MOSAICS = "RGGB", "BGGR", "GRBG", "GBRG"
 CPU = "CPUExecutionProvider"
@@ -199,10 +199,11 @@ def takes_options[R](
             parameters if annotate else [*parameters, whole],
             return_annotation=own.return_annotation,
         )
+        names = own.parameters.keys()
 
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> R:
-            if len(args) <= place and kwargs.keys() == {"options"}:  # nothing to bind
+            if len(args) <= place and "options" in kwargs and kwargs.keys() <= names:  # as declared
                 return function(*args, **kwargs)
             given = public.bind(*args, **kwargs).arguments
             changes = {name: given.pop(name) for name in (*positional, *keywords) if name in given}

@@ -22,7 +22,6 @@ from foveate.observer.superpixel.canvas import (
 )
 from foveate.observer.superpixel.details import MOST_NOISE
 from foveate.observer.superpixel.gaze import ASKS, FIRST_LOOKS
-from foveate.options import MIN_BUDGET
 from foveate_training.dataset import uniform
 from foveate_training.devices import autocast, compiled
 
@@ -58,7 +57,7 @@ class Canvases(NamedTuple):
 def budgets(scenes: Tensor) -> Tensor:
     """A random budget for each scene, as N×1×1×1."""
     spread = BUDGET_SPREAD * torch.randn(len(scenes), 1, 1, 1, device=scenes.device)
-    return (USUAL_BUDGET * spread.exp()).clamp(MIN_BUDGET, 0.95)
+    return (USUAL_BUDGET * spread.exp()).clamp(0.02, 0.95)
 
 
 def look(scenes: Tensor, policy: BatchPolicy) -> list[Canvases]:

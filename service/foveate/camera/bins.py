@@ -6,16 +6,16 @@ Samples come in row order. The geometry in bytes is `rows u16 | columns u16`.
 import math
 import struct
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from foveate.arrays import Levels, Picture, Samples
+from foveate.arrays import Levels, Picture, Samples, bands
 from foveate.camera.readout import Photosites, Readout, register_sensor
 from foveate.errors import ReadoutError
-from foveate.light import AS_CODED, ToneCurve
+from foveate.light import AS_CODED, Floats, ToneCurve
 
 _GEOMETRY = struct.Struct("<HH")
 
@@ -60,16 +60,31 @@ class EvenBins(Readout):
     def windows(self) -> int:
         return 1
 
+    @property
+    def grids(self) -> list[tuple[int, int]]:
+        return [(self.rows, self.columns)]
+
     def areas(self) -> float:
         return self.height * self.width / self.count
 
     def measure(self, photosites: Photosites) -> Levels:
+        return self.measure_at(photosites, 0, 0)
+
+    def measure_at(self, photosites: Photosites, top: int, left: int) -> Levels:
+        """The samples of a rectangle of this size, whose corner lies at this place in the scene."""
+        right, curve = left + self.width, photosites.curve
         if self.areas() == 1:
-            return photosites.pixels.reshape(-1, 3).astype(np.float32)
-        columns = _bin_rows(photosites.pixels, self.rows, photosites.curve).swapaxes(0, 1)
-        return photosites.curve.encode(_bin_rows(columns, self.columns).swapaxes(0, 1)).reshape(
-            -1, 3
-        )
+            pixels = photosites.region(top, left, top + self.height, right)
+            return pixels.reshape(-1, 3).astype(np.float32)
+        down, across = _Shares.of(self.height, self.rows), _Shares.of(self.width, self.columns)
+        means = np.empty((self.rows, self.columns, 3), np.float32)
+        for band in bands(self.rows, 3 * self.width):
+            places, weights = down.places[:, band], down.weights[:, band]
+            first, last = places[0, 0], places[-1, -1]
+            pixels = photosites.region(top + first, left, top + last + 1, right)
+            columns = _Shares(places - first, weights).means(pixels, curve).swapaxes(0, 1)
+            means[band] = curve.encode(across.means(columns)).swapaxes(0, 1)
+        return means.reshape(-1, 3)
 
     def draw(self, samples: Samples) -> Picture:
         return self.enlarge(samples, Image.Resampling.NEAREST)
@@ -87,15 +102,25 @@ class EvenBins(Readout):
         return cls(height, width, *_GEOMETRY.unpack(geometry))
 
 
-def _bin_rows(image: NDArray[Any], bins: int, curve: ToneCurve = AS_CODED) -> NDArray[np.float32]:
-    """Area means down the first axis: each bin's rows, weighted by how much of them it holds."""
-    if bins == len(image):
-        return curve.decode(image)
-    edges = np.linspace(0, len(image), bins + 1)
-    rows = edges[:-1].astype(np.intp) + np.arange(math.ceil(len(image) / bins) + 1)[:, None]
-    held = np.clip(edges[1:] - rows, 0, 1) - np.clip(edges[:-1] - rows, 0, 1)
-    weights = (held * bins / len(image)).astype(np.float32)[..., None, None]
-    means = np.zeros((bins, *image.shape[1:]), np.float32)
-    for row, weight in zip(np.minimum(rows, len(image) - 1), weights, strict=True):
-        means += curve.decode(image[row]) * weight
-    return means
+class _Shares(NamedTuple):
+    """Along one side, the lines of pixels in each bin and their shares of it: lines × bins."""
+
+    places: NDArray[np.intp]
+    weights: Floats
+
+    @classmethod
+    def of(cls, pixels: int, bins: int) -> Self:
+        edges = np.linspace(0, pixels, bins + 1)
+        lines = math.ceil(pixels / bins) + bool(pixels % bins)
+        places = edges[:-1].astype(np.intp) + np.arange(lines)[:, None]
+        held = np.clip(edges[1:] - places, 0, 1) - np.clip(edges[:-1] - places, 0, 1)
+        return cls(np.minimum(places, pixels - 1), (held * bins / pixels).astype(np.float32))
+
+    def means(self, image: NDArray[Any], curve: ToneCurve = AS_CODED) -> Floats:
+        """Area means down the image's first axis."""
+        means = np.zeros((self.places.shape[1], *image.shape[1:]), np.float32)
+        for line, weight in zip(self.places, self.weights[..., None, None], strict=True):
+            light = curve.decode(image[line])
+            light *= weight
+            means += light
+        return means

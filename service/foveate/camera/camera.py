@@ -2,12 +2,14 @@
 
 import cmath
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from foveate.arrays import Picture, is_grey
 from foveate.camera.glimpse import Glimpse
-from foveate.camera.physics import check_readable, moved, sense
+from foveate.camera.physics import check_readable, moved, sense, shifted
 from foveate.camera.readout import Photosites, Readout, check_size
 from foveate.errors import OptionError
 from foveate.images import ImageSource, read_scene
@@ -23,11 +25,14 @@ SHAKE_ERROR = 6.0
 
 
 class Camera:
-    """Answers readouts with glimpses, and counts every sample in its `ledger`."""
+    """Answers readouts with glimpses, and counts every sample in its `ledger`.
+
+    It copies an array that the caller could fill again, unless it may `borrow` it for the frame.
+    """
 
     @takes_options("noise", "shake", "seed", parts=Part.CAMERA)
-    def __init__(self, image: ImageSource, options: Options) -> None:
-        self.options, self.profile = options, options.camera
+    def __init__(self, image: ImageSource, options: Options, *, borrow: bool = False) -> None:
+        self.options, self.profile, self._borrow = options, options.camera, borrow
         self.ledger = Ledger()
         self.frame = 0
         self._random = np.random.default_rng(options.seed)
@@ -53,7 +58,7 @@ class Camera:
         exact = readout.measure(self._exposed(readout.exposure))
         levels, noise = sense(exact, readout, profile, self._random)
         if self.options.noise:
-            grey = self._still.prepared(is_grey)  # grey stays grey
+            grey = is_grey(self._scene)  # grey stays grey
             shape = (len(levels), 1) if grey else levels.shape
             levels += self.options.noise * self._random.standard_normal(shape, np.float32)
         self._time += readout.exposure + profile.latency
@@ -62,7 +67,8 @@ class Camera:
         return Glimpse(readout, to_bytes(levels), self.frame, noise, profile.coding)
 
     def _begin_frame(self, scene: Picture) -> None:
-        self._scene, self._still = scene, self._photosites(scene)
+        self._scene = scene
+        self._still = self._photosites()
         self._time = 0.0
         """When the next exposure begins, in frames. At 0.5 the scene has no shift."""
         turn = self._random.uniform(0, math.tau) if self.profile.motion else 0
@@ -70,24 +76,25 @@ class Camera:
 
     def _exposed(self, exposure: float) -> Photosites:
         """The scene as it is during the next exposure."""
-        scene, shake = self._scene, self.options.shake
+        effects, shake = [], self.options.shake
         if shake and self._time:
             down, across = self._random.integers(-shake, shake + 1, 2)
-            scene = scene.take(np.arange(self.height) + down, 0, mode="clip")
-            scene = scene.take(np.arange(self.width) + across, 1, mode="clip")
+            effects.append(partial(shifted, down=down, across=across))
+        start = self._velocity * (self._time - 0.5)
+        end = start + self._velocity * exposure
         if self._velocity:
-            start = self._velocity * (self._time - 0.5)
-            scene = moved(scene, start, start + self._velocity * exposure)
-        return self._still if scene is self._scene else self._photosites(scene)
+            effects.append(partial(moved, start=start, end=end))
+        reach = shake + math.ceil(max(abs(start), abs(end)))
+        return self._photosites(*effects, reach=reach) if effects else self._still
 
-    def _photosites(self, scene: Picture) -> Photosites:
-        seen = through_bayer(scene) if self.profile.colour_filter == "bayer" else scene
-        return Photosites(seen, CURVES[self.profile.coding])
+    def _photosites(self, *effects: Callable[[Picture], Picture], reach: int = 0) -> Photosites:
+        if self.profile.colour_filter == "bayer":
+            effects += (through_bayer,)
+        return Photosites(self._scene, CURVES[self.profile.coding], effects, reach)
 
     def _own(self, image: ImageSource) -> Picture:
-        """The scene, copied if the caller could fill the same buffer again."""
         scene = load_scene(image, self.options)
-        return scene.copy() if scene.flags.writeable else scene
+        return scene.copy() if scene.flags.writeable and not self._borrow else scene
 
 
 def load_scene(

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from foveate.arrays import Picture, Samples
-from foveate.camera.bins import EvenBins
 from foveate.camera.readout import Colours, Readout
 from foveate.errors import ReadoutError
 from foveate.light import CURVES, Coding, demosaic, to_bytes
@@ -56,8 +55,9 @@ class Glimpse:
         readout, samples = self.readout, self.samples
         if readout.colours == Colours.RGB:
             return self
-        if readout.colours == Colours.MOSAIC and isinstance(readout, EvenBins):
-            samples = to_bytes(demosaic(samples.reshape(readout.rows, -1))).reshape(-1, 3)
+        if readout.colours == Colours.MOSAIC and readout.grids:
+            filled = (demosaic(grid[..., 0]).reshape(-1, 3) for grid in readout.on_grids(samples))
+            samples = to_bytes(np.concatenate([*filled]))
         elif readout.channels == 1:
             samples = samples.repeat(3, 1)
         return replace(self, readout=replace(readout, colours=Colours.RGB), samples=samples)

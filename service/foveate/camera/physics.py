@@ -5,8 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from foveate.arrays import Levels, Picture
-from foveate.camera.bins import EvenBins
+from foveate.arrays import Levels, Picture, bands
 from foveate.camera.readout import Colours, Readout
 from foveate.errors import ReadoutError
 from foveate.light import BAYER_SHARES, LUMINANCE, SRGB, Floats, bayer_channels, to_bytes
@@ -18,15 +17,13 @@ COLOURS = {
     "bayer": (Colours.GREY, Colours.PLANES, Colours.MOSAIC),
 }
 _STEPS_A_PIXEL = 4
-_BAND = 64
-"""The rows that are blurred at a time, which bounds memory."""
 
 
 def check_readable(readout: Readout, profile: Profile) -> None:
     """Refuse what this camera cannot read."""
     if readout.colours not in COLOURS[profile.colour_filter]:
         fault = f"its colour filter is {profile.colour_filter}"
-    elif readout.colours == Colours.MOSAIC and not isinstance(readout, EvenBins):
+    elif readout.colours == Colours.MOSAIC and not readout.grids:
         fault = "only even bins form a mosaic"
     elif (
         readout.colours == Colours.GREY
@@ -50,6 +47,12 @@ def _has_small_bins(readout: Readout) -> bool:
     return bool(np.less(readout.areas(), 4).any())
 
 
+def shifted(scene: Picture, down: int, across: int) -> Picture:
+    """The scene from a camera that has turned by whole pixels."""
+    rows = scene.take(np.arange(scene.shape[0]) + down, 0, mode="clip")
+    return rows.take(np.arange(scene.shape[1]) + across, 1, mode="clip")
+
+
 def moved(scene: Picture, start: complex, end: complex) -> Picture:
     """The mean light of the scene while it shifts from `start` to `end`, in pixels as x + iy."""
     steps = math.ceil(_STEPS_A_PIXEL * abs(end - start)) + 1
@@ -58,13 +61,13 @@ def moved(scene: Picture, start: complex, end: complex) -> Picture:
     kernel = (down.T @ across / steps).astype(np.float32)
     height, width, _ = scene.shape
     blurred = np.empty_like(scene)
-    for top in range(0, height, _BAND):
-        band, light = blurred[top : top + _BAND], np.float32(0)
+    for band in bands(height, 3 * width):
+        light = np.float32(0)
         for y, weights in zip(downs, kernel, strict=True):
-            rows = SRGB.decode(scene.take(np.arange(len(band)) + top + y, 0, mode="clip"))
+            rows = SRGB.decode(scene.take(np.arange(band.start, band.stop) + y, 0, mode="clip"))
             for x, weight in zip(acrosses[weights > 0], weights[weights > 0], strict=True):
                 light = light + weight * rows.take(np.arange(width) + x, 1, mode="clip")
-        band[:] = to_bytes(SRGB.encode(np.asarray(light)))
+        blurred[band] = to_bytes(SRGB.encode(np.asarray(light)))
     return blurred
 
 
@@ -107,7 +110,8 @@ def _filtered(light: Floats, readout: Readout, profile: Profile) -> tuple[Floats
         case Colours.PLANES:
             return light, areas * BAYER_SHARES
         case Colours.MOSAIC:
-            channels = bayer_channels(readout.rows_read, readout.count // readout.rows_read)
-            picked = channels.reshape(-1, 1)
+            picked = np.concatenate([bayer_channels(*grid) for grid in readout.grids], None)[
+                :, None
+            ]
             return np.take_along_axis(light, picked, 1), np.maximum(areas * BAYER_SHARES[picked], 1)
     return light, areas

@@ -12,7 +12,7 @@ That is version 1. A readout that sets its `exposure` or `colours` is of version
 import json
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
@@ -48,12 +48,33 @@ class Colours(IntEnum):
 class Photosites:
     """A scene's pixels, and whatever a sensor works out from them once for all its glimpses.
 
-    A sensor that bins takes its means between `curve.decode` and `curve.encode`.
+    A sensor that bins takes its means between `curve.decode` and `curve.encode`. `effects` are
+    motion and the colour filter. They look up to `reach` pixels away, and are applied only to what
+    is read.
     """
 
-    def __init__(self, pixels: Picture, curve: ToneCurve = SRGB) -> None:
-        self.pixels, self.curve = pixels, curve
+    def __init__(
+        self,
+        scene: Picture,
+        curve: ToneCurve = SRGB,
+        effects: Sequence[Callable[[Picture], Picture]] = (),
+        reach: int = 0,
+    ) -> None:
+        self.curve, self._scene, self._effects, self._reach = curve, scene, effects, reach
         self._prepared: dict[Callable[[Picture], Any], Any] = {}
+
+    @cached_property
+    def pixels(self) -> Picture:
+        return self.region(0, 0, *self._scene.shape[:2])
+
+    def region(self, top: int, left: int, bottom: int, right: int) -> Picture:
+        """A part of `pixels`, for which the rest is not worked out."""
+        # Whole 2×2 blocks, so that the colour filter lies as it does on the whole scene.
+        y, x = (max(start - self._reach, 0) // 2 * 2 for start in (top, left))
+        part = self._scene[y : bottom + self._reach + 1, x : right + self._reach + 1]
+        for effect in self._effects:
+            part = effect(part)
+        return part[top - y : bottom - y, left - x : right - x]
 
     def prepared[T](self, prepare: Callable[[Picture], T]) -> T:
         if prepare not in self._prepared:
@@ -106,6 +127,16 @@ class Readout(ABC):
     def windows(self) -> int:
         """The rectangles, each evenly binned, that it takes to read this."""
         return self.count
+
+    @property
+    def grids(self) -> Sequence[tuple[int, int]]:
+        """If the samples lie in evenly binned rectangles, the rows and columns of each in turn."""
+        return ()
+
+    def on_grids(self, samples: Samples) -> list[Picture]:
+        """The samples of each of the `grids`, as a small picture."""
+        parts = np.split(samples, np.cumsum([rows * columns for rows, columns in self.grids]))
+        return [part.reshape(*grid, -1) for grid, part in zip(self.grids, parts, strict=False)]
 
     def areas(self) -> float | Floats:
         """The pixels that are binned into a sample: one figure for all, or N×1."""

@@ -33,7 +33,7 @@ _VARIED = {  # the flags that each experiment sets for itself
 
 
 @flags.option_flags(
-    Part.CAMERA, ["size", "shake"], budget=(BUDGET, "The most of the picture to read, 0.02 to 1.")
+    Part.CAMERA, ["size", "shake"], budget=(BUDGET, "The most of the picture to read, 0.001 to 1.")
 )
 def acquire(
     context: typer.Context,

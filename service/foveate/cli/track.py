@@ -39,7 +39,7 @@ _VARIED = {  # the flags that each experiment sets for itself
 @flags.option_flags(
     Part.CAMERA,
     ["size", "shake"],
-    budget=(BUDGET, "The share of each frame to read, 0.02 to 1."),
+    budget=(BUDGET, "The share of each frame to read, 0.001 to 1."),
     preset=("default", "default, or uniform for even bins."),
 )
 def track(

@@ -11,6 +11,7 @@ from foveate.arrays import Picture, is_grey
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Colours, Readout, check_size
 from foveate.camera.superpixels import Fovea
+from foveate.camera.windows import View
 from foveate.errors import OptionError, ReadoutError
 from foveate.observer.networks.models import as_models
 from foveate.observer.policies import load_policy
@@ -82,9 +83,13 @@ class Observer:
     def reconstruct(self) -> Picture:
         """The picture that the glimpses so far give. It is grey if all their samples are."""
         picture = self._gaze.picture()
-        if self._colour_seen:
+        if self._colour_seen or is_grey(picture):
             return picture
         return np.array(Image.fromarray(picture).convert("L").convert("RGB"))
+
+    def views(self) -> list[View]:
+        """The overview and each window as a small picture. Other presets give their one picture."""
+        return self._gaze.views()
 
     def advance(self) -> None:
         """Begin the next frame."""

@@ -7,14 +7,19 @@ from dataclasses import dataclass
 from foveate.camera.superpixels import grid
 from foveate.errors import OptionError, check_choice
 from foveate.observer.fixed_presets import BinnedGaze, EvenGaze, SmoothGaze
+from foveate.observer.networks.models import SIGNS, WINDOWS
 from foveate.observer.protocol import Gaze, ObserverConfig
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.observer.superpixel.bayer import BayerGaze
 from foveate.observer.superpixel.gaze import SuperpixelGaze, finest_bin
 from foveate.observer.video.gaze import VideoGaze
+from foveate.observer.windows.finders import Contrast, Trained
+from foveate.observer.windows.gaze import WindowsGaze
 from foveate.options import DEFAULTS, Options
 from foveate.plugins import load_installed_plugins, load_plugin
 from foveate.profiles import Profile
+
+WINDOWS_BUDGET = 0.02
 
 
 def _reads_single_pixels(profile: Profile) -> bool:
@@ -55,6 +60,19 @@ def _has_superpixels(profile: Profile) -> bool:
     return not profile.windows and profile.has_bin(8) and profile.has_bin(4)
 
 
+def _windows(config: ObserverConfig) -> Gaze:
+    trained = WINDOWS in config.models.manifest
+    return WindowsGaze(config, Trained(config.models, WINDOWS) if trained else Contrast())
+
+
+def _signs(config: ObserverConfig) -> Gaze:
+    return WindowsGaze(config, Trained(config.models, SIGNS))
+
+
+def _exposes_twice(profile: Profile) -> bool:
+    return profile.exposures != 1
+
+
 def _from_style(style: Saccadic) -> Preset:
     def runs_on(profile: Profile) -> bool:
         return _reads_single_pixels(profile) and style.glimpses <= (profile.exposures or math.inf)
@@ -71,6 +89,7 @@ PRESETS = {
     "default": Preset(_default, runs_on=_has_superpixels),
     "binned": Preset(BinnedGaze, runs_on=lambda _: True),
     "uniform": Preset(EvenGaze, runs_on=lambda _: True),
+    WINDOWS: Preset(_windows, WINDOWS_BUDGET, _exposes_twice),
     "smooth": Preset(SmoothGaze, 0.118),  # the cost of the paper's fovea on its scene
     **{name: _from_style(style) for name, style in SACCADIC.items()},
 }

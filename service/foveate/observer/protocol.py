@@ -9,6 +9,7 @@ from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Colours, Readout
 from foveate.camera.superpixels import Fovea
+from foveate.camera.windows import View, Window
 from foveate.errors import OptionError, ReadoutError
 from foveate.observer.networks.models import Models
 from foveate.options import Options
@@ -67,6 +68,10 @@ class Gaze(ABC):
     @abstractmethod
     def picture(self) -> Picture:
         """The best picture that the glimpses so far give."""
+
+    def views(self) -> list[View]:
+        """What was read, as small pictures of windows, the whole scene's first."""
+        return [View(Window(0, 0, self.config.width, self.config.height, 1), self.picture())]
 
     def steps(self, allowance: int) -> Iterator[Iterable[Readout]]:
         """The readouts, in the groups after which early stop may end. By default, one each."""

@@ -30,14 +30,18 @@ FORMAT = "1"
 FORMAT_KEY, ROLE_KEY = "foveate.format", "foveate.role"
 CLASSES_KEY = "foveate.classes"
 """Of an actor that was trained on only some classes, their numbers as a JSON list."""
+SETTINGS_KEY = "foveate.settings"
+"""What training found out beside the weights, as a JSON object."""
 POLICY, RECONSTRUCTOR = "policy", "reconstructor"
 BINNED, BAYER = "binned", "bayer"
 """The names of the reconstructors for even bins, and for superpixels behind a Bayer filter."""
 CONVLSTM, ACTOR = "saccadic-convlstm", "saccadic-actor"
+WINDOW_POLICY, WINDOWS, SIGNS = "window-policy", "windows", "windows-signs"
+"""The role of the networks that place windows, and the names of the user's and of ours."""
 MANIFEST, MANIFEST_VERSION = "manifest.json", 1
 
-OPERATIONS = {POLICY: 923, RECONSTRUCTOR: 23_152, CONVLSTM: 19_100}
-"""The multiply-adds of each kind of network, for a pixel of the scene."""
+OPERATIONS = {POLICY: 923, RECONSTRUCTOR: 23_152, CONVLSTM: 19_100, WINDOW_POLICY: 8_000}
+"""The multiply-adds of each kind of network, for a pixel of its input."""
 
 _UNLISTED = {
     POLICY: POLICY,

@@ -1,0 +1,1 @@
+"""The `windows` presets: a binned overview, then rectangles round the few things that matter."""

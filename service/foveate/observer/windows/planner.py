@@ -1,0 +1,89 @@
+"""From likely targets to the windows that are expected to gain most for each sample."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from foveate.camera.windows import MAX_WINDOWS, Window
+from foveate.observer.protocol import ObserverConfig
+
+DETAILS = (0.7, 1.0, 1.5)
+"""How finely a target may be read, as multiples of what it needs."""
+HALF_READABLE = 0.6
+"""The multiple at which half of all targets are taken to be readable."""
+
+
+class Target(NamedTuple):
+    """A box in the scene's pixels, the chance that it matters, and the bin that it needs."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    chance: float
+    bin: float
+
+    def widened(self, margin: float) -> Target:
+        left, top, right, bottom, *rest = self
+        return Target(left - margin, top - margin, right + margin, bottom + margin, *rest)
+
+
+def plan(
+    targets: Iterable[Target], allowance: int, overview_bin: float, config: ObserverConfig
+) -> tuple[Window, ...]:
+    """Windows that the camera can read and the allowance buys, the most valuable first."""
+    most = min(config.profile.windows or MAX_WINDOWS, MAX_WINDOWS)
+    sides = config.profile.bins or range(1, math.ceil(overview_bin) + 1)
+    offers = [offer for target in targets for offer in _offers(target, sides, overview_bin, config)]
+    chosen: list[Window] = []
+    for _, window in sorted(offers, key=lambda offer: -offer[0]):
+        if window.count <= allowance:
+            cheapest = min((way for way in _ways(chosen, window) if len(way) <= most), key=_cost)
+            chosen = cheapest if _cost(cheapest) <= allowance else chosen
+    return tuple(_in_whole_bins(window, config) for window in chosen)
+
+
+def _offers(
+    target: Target, sides: Sequence[int], overview_bin: float, config: ObserverConfig
+) -> Iterator[tuple[float, Window]]:
+    """Ever finer windows on the target, each with its gain for a sample over the one before."""
+
+    def readable(side: float) -> float:
+        return 1 / (1 + (HALF_READABLE * side / target.bin) ** 4)
+
+    # An even corner keeps a Bayer filter's order.
+    left, top = (max(int(edge) // 2 * 2, 0) for edge in (target.left, target.top))
+    width = min(math.ceil(target.right), config.width) - left
+    height = min(math.ceil(target.bottom), config.height) - top
+    last, spent = overview_bin, 0
+    for detail in DETAILS if min(width, height) > 0 else ():
+        side = min(sides, key=lambda side: abs(math.log(side * detail / target.bin)))
+        if side < 0.9 * last and (window := Window(left, top, width, height, side)).count > spent:
+            yield target.chance * (readable(side) - readable(last)) / (window.count - spent), window
+            last, spent = side, window.count
+
+
+def _ways(chosen: list[Window], new: Window) -> Iterator[list[Window]]:
+    """Each way to read the new window too: on its own, or joined with one that is chosen."""
+    for n, old in enumerate(chosen):
+        yield [*chosen[:n], _joined(old, new), *chosen[n + 1 :]]
+    yield [*chosen, new]
+
+
+def _joined(a: Window, b: Window) -> Window:
+    left, top = min(a.left, b.left), min(a.top, b.top)
+    right, bottom = max(a.right, b.right), max(a.bottom, b.bottom)
+    return Window(left, top, right - left, bottom - top, min(a.bin, b.bin))
+
+
+def _cost(windows: list[Window]) -> int:
+    return sum(window.count for window in windows)
+
+
+def _in_whole_bins(window: Window, config: ObserverConfig) -> Window:
+    """Widened to a multiple of its bin, which takes no more samples."""
+    width = min(window.width + -window.width % window.bin, config.width)
+    height = min(window.height + -window.height % window.bin, config.height)
+    left, top = min(window.left, config.width - width), min(window.top, config.height - height)
+    return replace(window, left=left, top=top, width=width, height=height)
