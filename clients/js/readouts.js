@@ -6,11 +6,12 @@
  */
 
 const CELL = 8;
+const WINDOW_BYTES = 10;
 const MULTIPLIERS = [0x9e3779b1, 0x85ebca6b, 0xc2b2ae35, 0x27d4eb2f];
 
 /**
  * The part of the scene that each sample is the mean of, in the order of the samples, for the
- * superpixel, sparse and binned sensors. One past the scene's edge sees that edge repeated.
+ * superpixel, sparse, windows and binned sensors. One past the scene's edge sees that edge repeated.
  * @param {Bytes} readout @returns {Promise<Rectangle[]>}
  */
 export async function rectangles(readout) {
@@ -21,14 +22,30 @@ export async function rectangles(readout) {
   const geometry = readout.subarray(6 + readout[5] + settings);
   if (sensor === "superpixel") return superpixels(geometry, width);
   if (sensor === "sparse") return sparse(viewOf(geometry), height, width);
+  if (sensor === "windows") return windows(viewOf(geometry));
   if (sensor !== "binned") throw new RangeError(`the ${sensor} sensor does not read rectangles`);
   const [rows, columns] = [0, 2].map((at) => viewOf(geometry).getUint16(at, true));
+  return evenBins({ x: 0, y: 0, width, height }, rows, columns);
+}
+
+/** @param {Rectangle} area @param {number} rows @param {number} columns */
+function evenBins({ x, y, width, height }, rows, columns) {
   const bin = { width: width / columns, height: height / rows };
   return Array.from({ length: rows * columns }, (_, n) => ({
-    x: (n % columns) * bin.width,
-    y: Math.floor(n / columns) * bin.height,
+    x: x + (n % columns) * bin.width,
+    y: y + Math.floor(n / columns) * bin.height,
     ...bin,
   }));
+}
+
+/** Bins are a little smaller where their side does not divide the window. @param {DataView} geometry */
+function windows(geometry) {
+  return Array.from({ length: geometry.byteLength / WINDOW_BYTES }, (_, n) => {
+    const [x, y, width, height, side] = [0, 2, 4, 6, 8].map((at) =>
+      geometry.getUint16(n * WINDOW_BYTES + at, true),
+    );
+    return evenBins({ x, y, width, height }, Math.ceil(height / side), Math.ceil(width / side));
+  }).flat();
 }
 
 /** @param {Bytes} geometry @param {number} sceneWidth */

@@ -8,7 +8,7 @@ export type Rectangle = {
 };
 /**
  * The part of the scene that each sample is the mean of, in the order of the samples, for the
- * superpixel, sparse and binned sensors. One past the scene's edge sees that edge repeated.
+ * superpixel, sparse, windows and binned sensors. One past the scene's edge sees that edge repeated.
  * @param {Bytes} readout @returns {Promise<Rectangle[]>}
  */
 export declare function rectangles(readout: Bytes): Promise<Rectangle[]>;

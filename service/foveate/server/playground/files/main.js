@@ -1,121 +1,78 @@
-/** The controls: each change ends one tour and starts the next. */
+/** The controls. Each either asks a new question or changes a tool; see state.js. */
 
-import { compact } from "./chart.js";
-import { $, Display, percent } from "./display.js";
-import { Client, ServiceError, UnreachableError } from "./foveate.js";
-import { still, webcam } from "./scenes.js";
-import { Tour } from "./tour.js";
+import { startChart } from "./chart.js";
+import { $ } from "./dom.js";
+import { forgetMeasurements } from "./link.js";
+import { clamp } from "./pictures.js";
+import { render } from "./render.js";
+import { Run } from "./run.js";
+import { Webcam, lastFrame, still } from "./sources.js";
+import { NO_ANSWER, changes, state, update } from "./state.js";
 
-/** @import { Source } from "./scenes.js" */
+/**
+ * @import { Source } from "./sources.js"
+ * @import { Point, State } from "./state.js"
+ */
 
-/** The log of the link's rate at which each use starts: slow enough to follow, or quick to answer. */
-const RATES = { policy: 3.9, steered: 5, live: 5.5 };
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const ARROW_STEP = 0.06;
+/** In the scene's pixels. */
+const ARROW_STEP = 24;
+const MIDDLE = { x: 0.5, y: 0.5 };
 
-const display = new Display();
-/** @type {Source | undefined} */
-let source;
-/** @type {Tour | undefined} */
-let tour;
-/** @type {{ x: number, y: number } | undefined} Where the visitor looks, unless the policy steers. */
-let gaze;
-let choices = 0;
-let rateChosen = false;
+/** @type {Run | undefined} */
+let run;
 
-const budget = () => $("budget").valueAsNumber / 100;
-const rate = () => Number((10 ** $("rate").valueAsNumber).toPrecision(2));
-const aim = () => gaze && { ...gaze, radius: $("radius").valueAsNumber };
-
-function label() {
-  $("budget-value").textContent = `${percent(budget())} of pixels`;
-  $("radius").disabled = $("preset").value !== "default";
-  $("radius-value").textContent = $("radius").disabled
-    ? "one cell"
-    : `${$("radius").value} px radius`;
-  $("rate-value").textContent = `${compact(rate())} pixels/s`;
-  $("policy").ariaPressed = String(!gaze);
-  $("steer").ariaPressed = String(Boolean(gaze));
+/** End the present run, clear its answer, and answer the changed question. @param {Partial<State>} changed */
+function ask(changed = {}) {
+  run?.end();
+  update({ ...NO_ANSWER, ...changed });
+  if (state.source) (run = new Run(state.source)).play(stopWebcam);
 }
 
-/** @param {boolean} busy */
-function setBusy(busy) {
-  $("views").parentElement.ariaBusy = String(busy);
+/** @param {Source} source @param {Partial<State>} [settings] */
+function choose(source, settings) {
+  // A sample's preset suits that sample. The visitor's own choice stays.
+  const suggested = state.source?.id && $(state.source.id).dataset.preset === state.preset;
+  const own = suggested ? { preset: "default", budget: undefined } : {};
+  state.source?.release?.();
+  ask({ source, steered: false, looks: [], aim: undefined, lens: undefined, ...(settings ?? own) });
 }
 
-/** @param {unknown} error */
-function report(error) {
-  $("problem").textContent = error instanceof Error ? error.message : String(error);
-  $("problem").hidden = false;
-  if (error instanceof ServiceError && error.status === 401) $("unlock").hidden = false;
-  setBusy(false);
-}
-
-async function restart() {
-  if (!source) return;
-  if (!rateChosen) $("rate").value = RATES[source.live ? "live" : gaze ? "steered" : "policy"];
-  label();
-  setBusy(true);
-  $("problem").hidden = $("unlock").hidden = true;
-  tour?.end();
-  const client = new Client(new URL(".", location.href), { apiKey: $("key").value });
-  tour = new Tour(client, source, display, aim());
-  try {
-    await tour.play({ preset: $("preset").value, budget: budget(), rate: rate() }, setBusy);
-  } catch (error) {
-    tour = undefined;
-    if (error instanceof ServiceError && error.status === 408)
-      restart(); // it was left idle
-    else report(error instanceof UnreachableError ? "The server cannot be reached." : error);
-  }
-}
-
-/** @param {Promise<Source>} coming @param {Element} button */
-async function choose(coming, button) {
-  const choice = ++choices;
-  setBusy(true);
-  try {
-    const chosen = await coming;
-    if (choice !== choices) return chosen.release();
-    source?.release();
-    source = chosen;
-  } catch (error) {
-    return report(error);
-  }
-  for (const other of document.querySelectorAll(".sources button"))
-    other.ariaPressed = String(other === button);
-  gaze = undefined;
-  restart();
-}
-
-/** @param {number} x @param {number} y */
-function lookAt(x, y) {
-  const steering = gaze && tour;
-  gaze = { x: Math.min(Math.max(x, 0), 1), y: Math.min(Math.max(y, 0), 1) };
-  if (!steering) return restart();
-  setBusy(true);
-  tour?.steer({ ...gaze, radius: $("radius").valueAsNumber });
+function stopWebcam() {
+  const { source, lens } = state;
+  if (!(source instanceof Webcam)) return;
+  if (source.last) choose(lastFrame(source.last), { lens });
+  else if (!state.problem) $("sources").querySelector(".sample").click();
 }
 
 /** @param {FileList | undefined} files */
 function chooseFile(files) {
-  if (files?.length) choose(still(files[0]), $("upload"));
+  const file = files?.[0];
+  if (file) choose(still("upload", file.name, async () => file));
 }
 
-function watchPolicy() {
-  gaze = undefined;
-  restart();
+/** Move the magnifier, and with it a steered fovea. A webcam's follows by itself. @param {Point} point */
+function pointAt({ x, y }) {
+  const lens = { x: clamp(x, 0, 1), y: clamp(y, 0, 1) };
+  const aims = state.steered && !state.source?.live;
+  update({ lens, aim: aims ? { ...lens, radius: state.radius } : undefined });
 }
 
-for (const image of document.querySelectorAll(".sample img")) {
-  const button = /** @type {HTMLElement} */ (image.parentElement);
-  const file = () =>
-    fetch(/** @type {HTMLImageElement} */ (image).src).then((reply) => reply.blob());
-  button.onclick = () => choose(file().then(still), button);
-  if (button.ariaPressed === "true") button.click();
+/** A slider whose position is a logarithm, at two digits. @param {string} id */
+const power = (id) => Number((10 ** $(id).valueAsNumber).toPrecision(2));
+
+changes.addEventListener("change", () => render(state));
+startChart();
+
+for (const button of $("sources").querySelectorAll(".sample")) {
+  const { src, alt } = button.querySelector("img");
+  const { preset, budget, lens } = button.dataset;
+  const source = still(button.id, alt, async (client) => (await client.request(src)).body);
+  const settings = { preset, budget: budget && Number(budget), lens: lens && JSON.parse(lens) };
+  button.onclick = () => choose(source, settings);
 }
-$("webcam").onclick = () => choose(webcam(), $("webcam"));
+$("webcam").onclick = () => (state.source?.live ? stopWebcam() : choose(new Webcam()));
 $("upload").onclick = () => $("file").click();
 $("file").onchange = () => {
   chooseFile($("file").files);
@@ -132,41 +89,40 @@ document.ondragover =
     };
 
 for (const stage of $("views").querySelectorAll(".stage")) {
-  /** @param {MouseEvent} event */
-  const point = ({ clientX, clientY }) => {
+  stage.onpointerdown = stage.onpointermove = (/** @type {PointerEvent} */ event) => {
+    if (event.type === "pointerdown" && event.button === 0)
+      stage.setPointerCapture(event.pointerId);
+    if (!stage.hasPointerCapture(event.pointerId)) return;
     const { left, top, width, height } = stage.getBoundingClientRect();
-    lookAt((clientX - left) / width, (clientY - top) / height);
+    pointAt({ x: (event.clientX - left) / width, y: (event.clientY - top) / height });
   };
-  stage.onclick = point;
-  stage.onmousemove = (/** @type {MouseEvent} */ event) =>
-    event.buttons === 1 && gaze && point(event);
 }
-$("views").onkeydown = (/** @type {KeyboardEvent} */ event) => {
-  if (!(event.key in ARROWS)) return;
+document.onkeydown = (event) => {
+  const { scene, steered, lens = MIDDLE } = state;
+  const target = /** @type {Element} */ (event.target);
+  const ours = steered ? !target.matches("input, select") : $("views").contains(target);
+  if (!(scene && ours && event.key in ARROWS) || event.altKey || event.metaKey) return;
   event.preventDefault();
-  const [right, down] = ARROWS[event.key];
-  lookAt((gaze?.x ?? 0.5) + right * ARROW_STEP, (gaze?.y ?? 0.5) + down * ARROW_STEP);
+  const [right, down] = ARROWS[event.key].map((sign) => sign * ARROW_STEP);
+  pointAt({ x: lens.x + right / scene.width, y: lens.y + down / scene.height });
 };
 
-$("policy").onclick = $("budget").onchange = watchPolicy;
-$("preset").onchange = () => {
-  $("budget").value = $("preset").selectedOptions[0].dataset.budget;
-  watchPolicy();
-};
+$("policy").onclick = () => ask({ steered: false, looks: [], aim: undefined });
 $("steer").onclick = () => {
-  gaze = undefined;
-  lookAt(0.5, 0.5);
+  ask({ steered: true, looks: [] });
+  pointAt(state.lens ?? MIDDLE);
 };
-$("reveal").onclick = () =>
-  ($("reveal").ariaPressed = String($("views").classList.toggle("revealed")));
-$("radius").onchange = () => lookAt(gaze?.x ?? 0.5, gaze?.y ?? 0.5);
-$("rate").onchange = () => {
-  rateChosen = true;
-  restart();
+$("preset").onchange = () => ask({ preset: $("preset").value, budget: undefined });
+$("profile").onchange = () => ask({ profile: $("profile").value });
+$("budget").oninput = () => ask({ budget: power("budget") });
+$("radius").oninput = () => update({ radius: $("radius").valueAsNumber });
+$("rate").oninput = () => {
+  forgetMeasurements();
+  update({ rate: power("rate") });
 };
-$("budget").oninput = $("radius").oninput = $("rate").oninput = label;
+$("retry").onclick = () => ask();
 $("unlock").onsubmit = (/** @type {Event} */ event) => {
   event.preventDefault();
-  restart();
+  ask({ key: $("key").value.trim() });
 };
-label();
+$("sources").querySelector(".sample").click();

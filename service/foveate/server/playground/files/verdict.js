@@ -1,0 +1,64 @@
+/** Which of the two pictures is better, and why. */
+
+import { lensBox, psnr, wholePsnr } from "./pictures.js";
+import { counted } from "./words.js";
+
+/**
+ * @import { Score } from "./panes.js"
+ * @import { State } from "./state.js"
+ * @typedef {{ ours?: Score, binned?: Score, claim?: string, reason?: string }} Finding
+ */
+
+/** Two scores that differ by fewer decibels are a tie. */
+const TIE = 0.2;
+
+/** @param {State} state @returns {Record<"magnified" | "whole" | "model", Finding>} */
+export function verdict(state) {
+  const { scene, reading, ours, binned, lens } = state;
+  if (!(scene && reading && ours && binned)) return { magnified: {}, whole: {}, model: {} };
+
+  const box = lensBox(scene, lens);
+  const magnified = compared(psnr(ours, scene, box), psnr(binned, scene, box));
+  const there = reading.mosaic.count(box);
+  const evenly = (binned.pixelsRead * box.width * box.height) / (scene.width * scene.height);
+  if (there !== undefined) {
+    const rival = Math.round(evenly).toLocaleString("en");
+    magnified.reason = `Foveated has ${counted(there, "sample")} here, and evenly binned about ${rival}.`;
+  }
+
+  const whole = compared(wholePsnr(ours, scene), wholePsnr(binned, scene));
+  if (reading.even) whole.reason = "With these settings, both cameras read even bins.";
+  else if (binned.pixelsRead > reading.pixels) whole.reason = "Even bins took more samples.";
+  else if (whole.ours?.better) whole.reason = "Flat areas need few samples, so edges get more.";
+  else whole.reason = "Samples that go to a few places are missing everywhere else.";
+
+  return { magnified, whole, model: modelFinding(state.opinions) };
+}
+
+/** @param {number} ours @param {number} binned @returns {Finding} */
+function compared(ours, binned) {
+  /** @param {number} own @param {number} other */
+  const score = (own, other) => ({
+    text: own < Infinity ? `PSNR ${own.toFixed(1)} dB` : "exact",
+    better: own - other >= TIE,
+  });
+  const scores = { ours: score(ours, binned), binned: score(binned, ours) };
+  return { ...scores, claim: claimOf(scores.ours.better, scores.binned.better) };
+}
+
+/** The model's answer on the scene stands in for the truth. @param {State["opinions"]} opinions @returns {Finding} */
+function modelFinding({ scene, ours, binned }) {
+  if (!(scene?.label && ours?.label && binned?.label)) return {};
+  const { name } = scene.label;
+  const [oursAgrees, binnedAgrees] = [ours.label, binned.label].map((label) => label.name === name);
+  const who = ["neither picture", "only one picture", "both pictures"][+oursAgrees + +binnedAgrees];
+  return {
+    claim: claimOf(oursAgrees && !binnedAgrees, binnedAgrees && !oursAgrees),
+    reason: `The classifier calls the scene “${name}”, and says the same of ${who}.`,
+  };
+}
+
+/** @param {boolean} oursWins @param {boolean} binnedWins */
+function claimOf(oursWins, binnedWins) {
+  return oursWins ? "Foveated is better" : binnedWins ? "Evenly binned is better" : "A tie";
+}
