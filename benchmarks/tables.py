@@ -6,7 +6,7 @@ from benchmarks.load import tables as load
 from benchmarks.pages import DOCS, fill, result, table
 from benchmarks.papers import saccadic_tables, targeting_tables
 from benchmarks.speed import tables as speed
-from foveate.server.settings import Settings
+from foveate.server.settings import Settings, default_text
 
 
 def fine_tune() -> str:
@@ -23,8 +23,8 @@ def fine_tune() -> str:
 
 def settings() -> str:
     def default(name: str) -> str:
-        value = Settings.model_fields[name].default
-        return "one a core, up to 4" if name == "workers" else "" if value is None else f"`{value}`"
+        text = default_text(name)
+        return f"`{text}`" if text and " " not in text else text
 
     rows = (
         [f"`{name}`", default(name), field.description]

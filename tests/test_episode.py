@@ -109,7 +109,10 @@ def test_a_large_scene_shares_one_budget_between_its_tiles():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        *(({"budget": budget}, "budget must be") for budget in (0, 0.0009, 1.01, 10, np.nan, "0.1")),
+        *(
+            ({"budget": budget}, "budget must be")
+            for budget in (0, 0.0009, 1.01, 10, np.nan, "0.1")
+        ),
         ({"preset": "best"}, "unknown preset 'best'"),
         ({"seed": 1.5}, "seed"),
         ({"models": "nowhere"}, "holds no models"),

@@ -11,6 +11,7 @@ from foveate.arrays import Picture, is_grey
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.physics import check_readable, moved, sense, shifted
 from foveate.camera.readout import Photosites, Readout, check_size
+from foveate.cancellation import checkpoint
 from foveate.errors import OptionError
 from foveate.images import ImageSource, read_scene
 from foveate.images.framing import frame
@@ -52,6 +53,7 @@ class Camera:
 
     def read(self, readout: Readout) -> Glimpse:
         """Make one exposure."""
+        checkpoint()
         check_size((readout.height, readout.width), (self.height, self.width))
         check_readable(readout, profile := self.profile)
         drift = self.options.shake + profile.motion * self._time

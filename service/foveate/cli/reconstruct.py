@@ -1,5 +1,6 @@
 """`foveate reconstruct`."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -14,6 +15,7 @@ from typer import Argument, Option
 from foveate import files
 from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
+from foveate.cancellation import cancel_when
 from foveate.cli import flags
 from foveate.cli.batch import FOLDER, Job, plan_jobs
 from foveate.cli.console import complain, link_text, print_json, progress, say, warn
@@ -76,7 +78,8 @@ def reconstruct(
 
 
 def _run_all(runner: JobRunner, jobs: Sequence[Job], ray: str | None) -> list[dict[str, Any]]:
-    pool = ThreadPoolExecutor(default_workers())
+    over = threading.Event()
+    pool = ThreadPoolExecutor(default_workers(), initializer=partial(cancel_when, over.is_set))
     try:
         if ray and jobs:
             lines = cluster_map(ray)(runner, jobs)
@@ -87,6 +90,7 @@ def _run_all(runner: JobRunner, jobs: Sequence[Job], ray: str | None) -> list[di
             lines = (runner(job) if job.is_clip else next(stills) for job in jobs)
         return list(progress(lines, "Reconstructing", len(jobs)))
     finally:
+        over.set()
         pool.shutdown(cancel_futures=True)
 
 

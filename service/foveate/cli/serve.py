@@ -1,5 +1,6 @@
 """`foveate serve`. Its flags are made from the settings, so that each is defined once."""
 
+import os
 import signal
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -10,7 +11,7 @@ from typer import Option
 
 from foveate.errors import OptionError, describe_invalid
 from foveate.server.env_file import read_env_file
-from foveate.server.settings import Settings
+from foveate.server.settings import Settings, default_text
 
 _EnvFile = Annotated[
     Path | None, Option(help="A file of FOVEATE_*=… lines. Variables and flags win over it.")
@@ -33,14 +34,15 @@ def serve(env_file: _EnvFile = None, **flags: Any) -> None:
     else:
         from foveate.server import app
 
-        # uvicorn raises it again after `shutdown_timeout`, and then no thread may be waited for.
+        # uvicorn raises these again once it has shut down, and then no thread may be waited for.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(0))
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         app.serve(settings)
 
 
 def _flag(name: str) -> Parameter:
     field = Settings.model_fields[name]
-    option = Option(help=field.description, show_default=str(field.default or "") or False)
+    option = Option(help=field.description, show_default=default_text(name) or False)
     kind: Any = field.annotation
     return Parameter(
         name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]

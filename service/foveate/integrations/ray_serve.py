@@ -28,15 +28,15 @@ class RemoteMeter(Meter):
     def __init__(self, ledger: DeploymentHandle[Any]) -> None:
         self._ledger: Any = ledger
 
-    def add(self, added: Totals) -> None:
-        self._ledger.add.remote(added).result()
+    async def add(self, added: Totals) -> None:
+        await self._ledger.add.remote(added)
 
-    def usage(self, link: Link) -> Usage:
-        usage: Usage = self._ledger.usage.remote(link).result()
+    async def usage(self, link: Link) -> Usage:
+        usage: Usage = await self._ledger.usage.remote(link)
         return usage
 
-    def rates(self, seconds: int) -> Rates:
-        rates: Rates = self._ledger.rates.remote(seconds).result()
+    async def rates(self, seconds: int) -> Rates:
+        rates: Rates = await self._ledger.rates.remote(seconds)
         return rates
 
 

@@ -115,3 +115,14 @@ class ClassificationDocument(BaseModel):
     glimpses: int
     pixels_read: int
     share: float = Field(description="The pixels read ÷ those of the classifier's input.")
+
+
+class FindingDocument(BaseModel):
+    found: bool
+    x: float | None = Field(description="The template's centre from the left, if it was found.")
+    y: float | None = Field(description="The template's centre from the top, if it was found.")
+    box: tuple[int, int, int, int] | None = Field(description="Left, top, width and height.")
+    confidence: float = Field(description="0 to 1, for the best place that was seen.")
+    path: list[tuple[float, float]] = Field(description="The x and y of each fovea, in order.")
+    pixels_read: int
+    share: float = Field(description="The pixels read ÷ the image's pixels.")

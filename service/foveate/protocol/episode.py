@@ -31,7 +31,7 @@ class SessionEpisode:
     ) -> None:
         self.request = request.model_copy(update={"payload": None})  # the file is not kept
         self._options = options = request.amend(options)
-        self.paced = request.rate is not None
+        self.paced = request.rate is not None or request.exposure > 0
         rate = Link.rate if request.rate is None else request.rate
         self.link = Link(rate, request.exposure, options.camera)
         self.ledger, self.frame = Ledger(), 0

@@ -17,7 +17,7 @@ from foveate.camera.readout import Readout
 from foveate.camera.superpixels import Fovea
 from foveate.errors import FoveateError, ReadoutError
 from foveate.images.reader import MAX_PIXELS, check_limits, count_pixels
-from foveate.ledger import Totals
+from foveate.ledger import Link, Totals
 from foveate.observer.observer import Observer
 from foveate.options import DEFAULTS, Options
 from foveate.protocol import replies, requests
@@ -46,6 +46,25 @@ ALLOWED = {
 }
 
 
+def check_order(state: State, request: Request) -> None:
+    if request.type not in (allowed := ALLOWED[state]):
+        raise ProtocolError(
+            f"the {request.type} message is out of order {state.value}; "
+            f"expected {', '.join(allowed) or 'none'}"
+        )
+
+
+def scene_size(request: Open | Advance, options: Options, max_pixels: int) -> SceneSize:
+    """The size of the scene that a request brings, from its header. One too large is refused."""
+    if request.payload is not None:
+        return SceneSize.of(count_pixels(request.payload, max_pixels), options.size, max_pixels)
+    if isinstance(request, Advance):
+        return SceneSize(0, 0)
+    height, width = request.height or 1, request.width or 1
+    check_limits(height, width, max_pixels)
+    return SceneSize(0, height * width)
+
+
 class Session:
     """`options` are the server's own, which the client's `open` message amends."""
 
@@ -72,22 +91,16 @@ class Session:
             return State.READING
         return State.RUNNING if self._run else State.IDLE
 
-    def scene_size(self, request: Open | Advance) -> SceneSize:
-        """The size of a request's scene, from its file's header. One too large is refused."""
-        self._check(request)
-        opening = request if isinstance(request, Open) else self._episode.request
-        if request.payload is None:
-            height, width = opening.height or 1, opening.width or 1
-            check_limits(height, width, self._max_pixels)
-            return SceneSize(0, height * width)
-        pixels = count_pixels(request.payload, self._max_pixels)
-        return SceneSize.of(pixels, opening.amend(self._options).size, self._max_pixels)
+    @property
+    def link(self) -> Link:
+        """The link of a session that is open."""
+        return self._episode.link
 
     def receive(self, request: Request) -> list[Reply]:
-        self._check(request)
+        check_order(self.state, request)
         match request:
             case Open():
-                self.scene_size(request)
+                scene_size(request, request.amend(self._options), self._max_pixels)
                 self._episode = SessionEpisode(
                     request, self._options, self._count, self._max_pixels
                 )
@@ -140,13 +153,6 @@ class Session:
         if not self._opened:
             return None
         return replies.Summary.of(self._episode.ledger.totals, self._episode.link, wall_seconds)
-
-    def _check(self, request: Request) -> None:
-        if request.type not in (allowed := ALLOWED[self.state]):
-            raise ProtocolError(
-                f"the {request.type} message is out of order {self.state.value}; "
-                f"expected {', '.join(allowed) or 'none'}"
-            )
 
     def _look_at(self, fovea: Fovea, within_budget: bool) -> Reply:
         observer = self._episode.observer

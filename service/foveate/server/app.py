@@ -1,5 +1,7 @@
 """The ASGI application, and running it."""
 
+import asyncio
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated
@@ -7,14 +9,19 @@ from typing import Annotated
 import uvicorn
 from fastapi import Depends, FastAPI, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi_offline import FastAPIOffline
 
 import foveate
 from foveate.server import origin_guard, playground, problems
+from foveate.server.limits.admission import Admission
 from foveate.server.metrics import Meter, Timing
 from foveate.server.routes import images, open_inference, stream, usage
 from foveate.server.service import Service
 from foveate.server.settings import Settings
 from foveate.server.uvicorn_sockets import SERVICE, HttpSocket, StreamSocket
+
+FAREWELL = 1
+"""The seconds after `shutdown_timeout` for telling clients that their work was given up."""
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -36,7 +43,7 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
             detail = "this server needs its API key, as 'Authorization: Bearer KEY'"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
-    app = FastAPI(
+    app = FastAPIOffline(
         title="foveate",
         summary=foveate.__doc__,
         version=foveate.__version__,
@@ -52,6 +59,7 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
     app.include_router(open_inference.public)
     app.include_router(stream.router)
     playground.install(app)
+    app.add_middleware(Admission, service)
     origin_guard.install(app, service.settings)
     app.add_middleware(Timing, service.metrics)
 
@@ -64,14 +72,29 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
 
 
 def serve(settings: Settings) -> None:
-    uvicorn.run(
-        create_app(settings),
+    config = uvicorn.Config(
+        app := create_app(settings),
         host=settings.host,
         port=settings.port,
+        workers=1,  # or it would read WEB_CONCURRENCY, which is for our own workers
         access_log=False,
         http=HttpSocket,
         ws=StreamSocket,
         ws_max_size=settings.max_body,
         ws_per_message_deflate=False,  # it would cost more than the whole loop
-        timeout_graceful_shutdown=settings.shutdown_timeout,
+        ws_ping_timeout=None,  # pings keep proxies from closing; only `idle_timeout` ends a stream
+        timeout_graceful_shutdown=settings.shutdown_timeout + FAREWELL,
     )
+    _Server(config, app.state.service).run()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        service = self._service
+        service.stopping.set()
+        asyncio.get_running_loop().call_later(service.settings.shutdown_timeout, service.give_up)
+        await super().shutdown(sockets)

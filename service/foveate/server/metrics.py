@@ -1,10 +1,9 @@
 """The server's ledger, and the Prometheus metrics that are read from it."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
@@ -22,29 +21,29 @@ BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 
 
 
 class Meter:
-    """The reads of all requests and streams. Any thread may add, and does so before it replies."""
+    """The reads of all requests and streams. Each is added before its reply leaves.
+
+    It belongs to the event loop. Its methods are coroutines, since on Ray it is in another process.
+    """
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.totals = Totals()
         self._clock, self._start = clock, clock()
         self._by_second: deque[tuple[int, Totals]] = deque(maxlen=max(WINDOWS) + 1)
-        self._lock = threading.Lock()
 
-    def add(self, added: Totals) -> None:
-        with self._lock:
-            self.totals += added
-            second = int(self._age())
-            if self._by_second and self._by_second[-1][0] == second:
-                added += self._by_second.pop()[1]
-            self._by_second.append((second, added))
+    async def add(self, added: Totals) -> None:
+        self.totals += added
+        second = int(self._age())
+        if self._by_second and self._by_second[-1][0] == second:
+            added += self._by_second.pop()[1]
+        self._by_second.append((second, added))
 
-    def usage(self, link: Link) -> Usage:
+    async def usage(self, link: Link) -> Usage:
         return Usage.of(self.totals, link, self._age())
 
-    def rates(self, seconds: int) -> Rates:
-        with self._lock:
-            now = int(self._age())
-            within = [totals for second, totals in self._by_second if 0 < now - second <= seconds]
+    async def rates(self, seconds: int) -> Rates:
+        now = int(self._age())
+        within = [totals for second, totals in self._by_second if 0 < now - second <= seconds]
         totals = sum(within, Totals())
         return Rates(
             seconds=seconds,
@@ -58,11 +57,20 @@ class Meter:
         return self._clock() - self._start
 
 
+@dataclass(frozen=True)
+class Scrape:
+    """The metrics at one moment, as Prometheus's encoders take them."""
+
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
 class Metrics:
     def __init__(self, meter: Meter, limits: Limits) -> None:
         self._meter, self._limits = meter, limits
         self.registry = CollectorRegistry()
-        self.registry.register(self)
         ProcessCollector(registry=self.registry)
         histogram = partial(Histogram, buckets=BUCKETS, registry=self.registry)
         self.requests = histogram(
@@ -76,8 +84,11 @@ class Metrics:
             ("type",),
         )
 
-    def collect(self) -> Iterator[Metric]:
-        usage = self._meter.usage(Link())
+    async def scrape(self) -> Scrape:
+        usage = await self._meter.usage(Link())
+        return Scrape([*self._families(usage), *self.registry.collect()])
+
+    def _families(self, usage: Usage) -> Iterator[Metric]:
         counters = {each.name: each.name for each in fields(Totals)} | {"sample_bytes": "bytes"}
         for name, field in counters.items():
             meaning = Usage.model_fields[field].description or ""
@@ -91,13 +102,18 @@ class Timing:
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._requests = app, metrics.requests
+        self._routes: dict[str, str] = {}
+        """The route of each path that has done work, for requests that are shed before routing."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         start = time.perf_counter()
 
         async def timed(message: Message) -> None:
             if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "path", "other")
+                path = scope["path"]
+                route = getattr(scope.get("route"), "path", None) or self._routes.get(path, "other")
+                if (scope["method"], message["status"]) == ("POST", 200):
+                    self._routes[path] = route
                 self._requests.labels(route, message["status"]).observe(time.perf_counter() - start)
             await send(message)
 

@@ -22,7 +22,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from foveate.protocol.documents import GLIMPSES_HEADER, PIXELS_HEADER, WARNING_HEADER
 from foveate.server.problems import problem
 from foveate.server.settings import Settings, listed
+from foveate.tasks.inference_protocol import JSON_LENGTH
 
+_EXPOSED = (PIXELS_HEADER, GLIMPSES_HEADER, WARNING_HEADER, JSON_LENGTH, "Retry-After")
 _CLUSTER_SUFFIXES = (".internal", ".svc", ".cluster.local")
 
 
@@ -34,8 +36,8 @@ def install(app: FastAPI, settings: Settings) -> None:
             CORSMiddleware,
             allow_origins=settings.allowed_origins,
             allow_methods=["GET", "POST"],
-            allow_headers=["Authorization"],
-            expose_headers=[PIXELS_HEADER, GLIMPSES_HEADER, WARNING_HEADER, "Retry-After"],
+            allow_headers=["*"],  # the site is trusted, and clients add headers of their own
+            expose_headers=_EXPOSED,
         )
 
 
@@ -72,13 +74,25 @@ class OriginGuard:
 
         name = _name(host)
         if not origin:
-            from_a_program = scope.get("method") not in ("GET", "HEAD")
-            # Probes and Prometheus use these names, which public DNS does not hold.
-            if from_a_program or "." not in name or name.endswith(_CLUSTER_SUFFIXES):
+            if scope.get("method") not in ("GET", "HEAD"):
+                return None  # a browser would have sent `Origin`
+            # Probes and Prometheus use these names. Public DNS does not hold them, but a stranger
+            # on the same network can answer for them, so they do not serve a browser.
+            is_local = "." not in name or name.endswith(_CLUSTER_SUFFIXES)
+            if is_local and not _is_browser(headers):
                 return None
         if _is_address(name) or any(fnmatchcase(name, known) for known in self._hosts):
             return None
         return f"{name!r:.100} is not a name of this server; the setting `allowed_hosts` adds it"
+
+
+def _is_browser(headers: Headers) -> bool:
+    """A page can change `Accept-Language`, but not remove it.
+
+    Node.js sends it too. Unlike a browser, it sends `Sec-Fetch-Mode` without `Sec-Fetch-Site`.
+    """
+    is_node = "sec-fetch-mode" in headers and "sec-fetch-site" not in headers
+    return "accept-language" in headers and not is_node
 
 
 def _is_embedded_elsewhere(headers: Headers) -> bool:

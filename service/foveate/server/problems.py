@@ -11,6 +11,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from foveate import errors
+from foveate.server.limits.interruption import DeadlineError
+from foveate.server.workers.worker import WorkerError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = 1
@@ -21,14 +23,21 @@ class BusyError(errors.FoveateError):
     """The server holds as much work as it may."""
 
 
+class ShutdownError(BusyError):
+    def __init__(self) -> None:
+        super().__init__("the server is shutting down")
+
+
 _STATUSES: dict[type[Exception], int] = {
     errors.TooLargeError: 413,
     errors.MissingExtraError: 415,
     errors.OptionError: 422,
     errors.ModelError: 500,
+    WorkerError: 500,
     errors.ClassifierError: 502,
     BusyError: 503,
     errors.SlowClassifierError: 504,
+    DeadlineError: 504,
 }
 
 

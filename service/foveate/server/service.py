@@ -2,40 +2,63 @@
 
 import asyncio
 import secrets
-from dataclasses import replace
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from starlette.requests import HTTPConnection
 
 from foveate.observer.networks.models import as_models
 from foveate.options import Options
-from foveate.plugins import load_installed_plugins, load_plugin
 from foveate.server.classifier_pool import ClassifierPool
 from foveate.server.limits.capacity import Limits
-from foveate.server.limits.workers import Workers
+from foveate.server.limits.interruption import Interruptible
 from foveate.server.metrics import Meter, Metrics
+from foveate.server.problems import ShutdownError
 from foveate.server.settings import Settings, listed
+from foveate.server.workers import jobs
+from foveate.server.workers.pool import Workers
+from foveate.server.workers.worker import load_plugins
+
+LARGE_BODY = 1_000_000
 
 
 class Service:
-    """All that can fail is loaded here, before the server listens."""
+    """All that can fail is loaded here, before the server listens.
+
+    `stopping` is set when shutdown begins. `active` holds the requests and streams in flight.
+    """
 
     def __init__(self, settings: Settings, meter: Meter | None = None) -> None:
-        load_installed_plugins()
-        for module in listed(settings.plugins):
-            load_plugin(module)
+        load_plugins(plugins := listed(settings.plugins))
         self.settings, self.limits = settings, Limits(settings)
-        self.workers = Workers(settings.workers)
-        models = as_models(settings.models, settings.provider).checked()
-        models = replace(models, around_run=self.workers.turns.released)
+        models = as_models(settings.models, settings.provider)
         self.options = Options(models=models, profile=settings.profile)
+        self.workers = Workers(settings.workers, plugins, partial(jobs.load_models, models))
         source = settings.classifier
         self.classifier_pool = ClassifierPool(source, settings) if source else None
+        self.workers.check()
         self.meter = meter or Meter()
         self.metrics = Metrics(self.meter, self.limits)
         self.stopping = asyncio.Event()
+        self.active: set[Interruptible] = set()
+        self._parsers = [ThreadPoolExecutor(2, "foveate-parsing") for _ in ("small", "large")]
+
+    async def parse[T](self, work: Callable[[], T], length: int) -> T:
+        """Read the headers in a body of `length` bytes. It waits for no work, nor a larger body."""
+        pool = self._parsers[length > LARGE_BODY]
+        return await asyncio.get_running_loop().run_in_executor(pool, work)
+
+    def give_up(self) -> None:
+        """End what is still in flight, and tell its clients to try another server."""
+        for each in self.active:
+            each.interrupt(ShutdownError())
+        self.workers.kill()
 
     def close(self) -> None:
         self.workers.close()
+        for pool in self._parsers:
+            pool.shutdown(wait=False, cancel_futures=True)
         if self.classifier_pool:
             self.classifier_pool.close()
 

@@ -12,7 +12,6 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from foveate.arrays import Colour
 from foveate.errors import OptionError
 from foveate.images.reader import MAX_PIXELS
-from foveate.observer.networks.runtime import default_workers
 from foveate.options import CPU, MAX_SIZE
 from foveate.tasks.classifiers import TIMEOUT
 
@@ -27,6 +26,14 @@ _LINK = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
+
+
+def _allowed_cores() -> int:
+    """The processes that a hosting platform asks for, or else the cores within a CPU quota."""
+    import loky  # slow to import, and only a server needs it
+
+    asked = os.environ.get("WEB_CONCURRENCY", "").strip()
+    return (asked.isdecimal() and int(asked)) or int(loky.cpu_count())
 
 
 class Settings(BaseSettings):
@@ -56,7 +63,9 @@ class Settings(BaseSettings):
         repr=False,
         description="A bearer token that work and usage require.",
     )
-    workers: int = Field(default=default_workers(), gt=0, description="Threads that do the work.")
+    workers: int = Field(
+        default_factory=_allowed_cores, gt=0, description="The most processes that do the work."
+    )
     max_jobs: int = Field(default=64, gt=0, description="Requests at work or waiting for it.")
     max_body: int = Field(
         default=32 * MIB, gt=0, description="Bytes in one request or stream message."
@@ -87,6 +96,9 @@ class Settings(BaseSettings):
     )
     upload_timeout: float = Field(
         default=30, gt=0, description="Seconds for a request's body to arrive."
+    )
+    work_timeout: float = Field(
+        default=300, gt=0, description="Seconds for a request or a stream's step, with its wait."
     )
     shutdown_timeout: int = Field(
         default=20, gt=0, description="Seconds for work to finish at shutdown."
@@ -171,6 +183,11 @@ class Settings(BaseSettings):
     @property
     def allowed_origins(self) -> list[str]:
         return [origin.lower().rstrip("/") for origin in listed(self.origins)]
+
+
+def default_text(name: str) -> str:
+    """A setting's default, as the help and the manual give it."""
+    return "one a core" if name == "workers" else str(Settings.model_fields[name].default or "")
 
 
 def is_setting(variable: str, value: str) -> bool:

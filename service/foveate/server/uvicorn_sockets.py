@@ -1,4 +1,8 @@
-"""uvicorn's connections, with the limits and timeouts that an ASGI application cannot set."""
+"""uvicorn's connections, with the limits and timeouts that an ASGI application cannot set.
+
+uvicorn lets us name these classes, but promises nothing about the ones that they extend. So
+pyproject.toml holds it to the versions that the tests have passed with.
+"""
 
 import asyncio
 from typing import Any
@@ -6,11 +10,12 @@ from typing import Any
 from uvicorn._types import ASGIReceiveEvent
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.exceptions import PayloadTooBig
+from websockets.http11 import Request
 from websockets.protocol import State
 
 from foveate.server.limits.capacity import Claim
 from foveate.server.limits.header_limit import HeaderLimit
-from foveate.server.limits.message_socket import error_message
+from foveate.server.limits.message_socket import TRAFFIC, Traffic, error_message
 from foveate.server.problems import BusyError
 from foveate.server.service import Service
 
@@ -74,6 +79,12 @@ class StreamSocket(_CountsUnreadBytes, WebSocketsSansIOProtocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._arriving = Claim(self._service.limits.bytes_in_flight)
+        self._traffic = Traffic(unsent=transport.get_write_buffer_size)
+
+    def handle_connect(self, event: Request) -> None:
+        super().handle_connect(event)
+        if not self.close_sent:
+            self.scope["extensions"][TRAFFIC] = self._traffic  # type: ignore[assignment]
 
     def data_received(self, data: bytes) -> None:
         """Count a message as it arrives, since the application sees none of it before its end."""
@@ -91,7 +102,13 @@ class StreamSocket(_CountsUnreadBytes, WebSocketsSansIOProtocol):
             self.conn.fail(1013, str(error))
             self._hang_up(1013)
         else:
+            before = self._unfinished()
             super().data_received(data)
+            self._traffic.arrived += max(self._unfinished() - before, 0)
+
+    def _unfinished(self) -> int:
+        """The bytes of a message that has begun to arrive."""
+        return len(self.conn.reader.buffer) + sum(map(len, self.frames))
 
     async def receive(self) -> ASGIReceiveEvent:
         event = await super().receive()
@@ -102,10 +119,10 @@ class StreamSocket(_CountsUnreadBytes, WebSocketsSansIOProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._arriving.set(0)
+        self._traffic.lose()
 
     def shutdown(self) -> None:
         """Let the stream finish its run and send its summary, rather than cut it off."""
-        self._service.stopping.set()
         if self.close_sent:
             super().shutdown()
 

@@ -1,10 +1,8 @@
 """What the server holds for its clients, and that it lets go."""
 
-import asyncio
 import random
 import socket
 import struct
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -16,7 +14,6 @@ import foveate
 from foveate.images import read_scene
 from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
-from foveate.server.limits.workers import Workers
 from tests.programs import running_server
 from tests.server.gauges import held
 from tests.server.streaming import eventually, stream
@@ -149,22 +146,6 @@ def test_a_huge_glimpse_is_not_sent_as_json(idle):
     reply = idle.http.post("/v1/glimpse?budget=1", content=GREY)
     assert reply.status_code == 413
     assert "application/x-npy" in reply.json()["detail"]
-
-
-def test_no_work_waits_behind_work_of_a_larger_kind():
-    async def scenario(workers, release):
-        for pixels in (50_000_000, 2_000_000):
-            assert await workers.run(lambda: "done", pixels) == "done"
-            blocked.append(asyncio.ensure_future(workers.run(lambda: release.wait(30), pixels)))
-            await asyncio.sleep(0)
-        assert await workers.run(lambda: "done", 224 * 224) == "done"
-        assert await workers.parse(lambda: "done", 30_000_000) == "done"
-        release.set()
-        assert await asyncio.gather(*blocked) == [True, True]
-
-    blocked = []
-    with ThreadPoolExecutor(1) as own_thread:  # a browser's tests keep a loop on the main one
-        own_thread.submit(asyncio.run, scenario(Workers(1), threading.Event())).result()
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if name.startswith("saccadic")][:1])

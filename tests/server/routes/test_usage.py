@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -82,12 +83,16 @@ def test_latencies_are_labelled_by_route_and_never_by_what_a_client_sent(server,
 
 
 def test_recent_rates_cover_whole_seconds_and_then_forget():
-    now = 0.0
-    meter = Meter(lambda: now)
-    for tick in range(200):
-        now = tick / 2
-        meter.add(Totals(1, 2, 50, 50, 1000))
-    assert [meter.rates(seconds).pixels_per_second for seconds in (1, 10, 60)] == [100] * 3
-    now = 105
-    assert [meter.rates(seconds).frames_per_second for seconds in (1, 10)] == [0, 1]
-    assert meter.totals.pixels_read == 200 * 50
+    async def scenario():
+        now = 0.0
+        meter = Meter(lambda: now)
+        for tick in range(200):
+            now = tick / 2
+            await meter.add(Totals(1, 2, 50, 50, 1000))
+        assert [(await meter.rates(s)).pixels_per_second for s in (1, 10, 60)] == [100] * 3
+        now = 105
+        assert [(await meter.rates(s)).frames_per_second for s in (1, 10)] == [0, 1]
+        assert meter.totals.pixels_read == 200 * 50
+
+    with ThreadPoolExecutor(1) as own_thread:  # a browser's tests keep a loop on the main one
+        own_thread.submit(asyncio.run, scenario()).result()

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -16,6 +15,7 @@ import foveate_weights
 from foveate import files
 from foveate.arrays import Picture
 from foveate.camera.superpixels import grid
+from foveate.cancellation import checkpoint
 from foveate.errors import ModelError
 from foveate.observer.networks import runtime
 from foveate.observer.networks.tiles import Stacks, tiled
@@ -56,13 +56,11 @@ _UNLISTED = {
 class Models:
     """A folder of models and an execution provider. It holds no session, so it pickles and forks.
 
-    Each run of a network is made inside `around_run`, where a server lets other threads work.
-    `count` is told its multiply-adds.
+    `count` is told the multiply-adds of each run of a network.
     """
 
     folder: Path = foveate_weights.FOLDER
     provider: str = CPU
-    around_run: Callable[[], AbstractContextManager[None]] = field(default=nullcontext, repr=False)
     count: Callable[[int], None] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
@@ -107,10 +105,10 @@ class Models:
     def run(
         self, session: InferenceSession, inputs: dict[str, NDArray[Any]], operations: int = 0
     ) -> Stacks:
+        checkpoint()
         if self.count:
             self.count(operations)
-        with self.around_run():
-            return list(session.run(None, inputs))
+        return list(session.run(None, inputs))
 
     def worth(self, canvas: Canvas, path: Path | None = None) -> Worth:
         """The answer of the learned saccade policy, or of the one in `path`."""

@@ -1,5 +1,6 @@
 """A limit on the size of a request's headers. httptools has none."""
 
+from starlette.responses import Response
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from foveate.server.problems import problem
@@ -7,8 +8,13 @@ from foveate.server.problems import problem
 MAX_HEADER_BYTES = 1 << 16
 
 
+def head_too_large(path: str = "") -> Response:
+    detail = f"the request's headers are too large: the limit is {MAX_HEADER_BYTES:,} bytes"
+    return problem(path, 431, detail, {"Connection": "close"})
+
+
 class HeaderLimit(HttpToolsProtocol):
-    """Counts the bytes since the parser last passed anything on, so it limits trailers too."""
+    """Refuses a head or trailers that have no end. `Admission` measures a head that is whole."""
 
     _buffered = 0
 
@@ -16,8 +22,7 @@ class HeaderLimit(HttpToolsProtocol):
         self._buffered += len(data)
         super().data_received(data)
         if self._buffered > MAX_HEADER_BYTES and not self.transport.is_closing():
-            detail = f"the request's headers are too large: the limit is {MAX_HEADER_BYTES:,} bytes"
-            reply = problem("", 431, detail, {"Connection": "close"})
+            reply = head_too_large()
             headers = (b"%s: %s\r\n" % header for header in reply.raw_headers)
             self.transport.write(b"".join((STATUS_LINE[431], *headers, b"\r\n", reply.body)))
             self.transport.close()

@@ -1,22 +1,39 @@
 """A WebSocket that carries the protocol's messages, and whose sends and receives time out."""
 
 import asyncio
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from fastapi import WebSocket, WebSocketDisconnect
 from starlette.types import Message
 
 from foveate.protocol import replies, requests, wire
 from foveate.server.limits.capacity import Capacity, Claim
+from foveate.server.limits.interruption import ClientGoneError
 from foveate.server.problems import RETRY_AFTER
 from foveate.server.settings import Settings
 
+TRAFFIC = "foveate.traffic"
+"""The key of a stream's `Traffic` among the extensions of its scope."""
 
-class ClientGoneError(Exception):
-    """The client has left or has stopped reading, so nothing more can be sent to it."""
+
+@dataclass
+class Traffic:
+    """What ASGI does not show of a connection. Under a host that does not tell, it never changes.
+
+    `arrived` counts the bytes of messages, also of one that is not whole, but not those of pings
+    and pongs. `unsent` gives the bytes that the client has yet to take.
+    """
+
+    arrived: int = 0
+    unsent: Callable[[], int] = int
+    lost: asyncio.Future[None] = field(default_factory=asyncio.Future)
+
+    def lose(self) -> None:
+        if not self.lost.done():
+            self.lost.set_result(None)
 
 
 @dataclass
@@ -41,6 +58,7 @@ class MessageSocket:
 
     def __init__(self, socket: WebSocket, settings: Settings, bytes_in_flight: Capacity) -> None:
         self._socket, self._settings = socket, settings
+        self._traffic: Traffic = socket.scope.get("extensions", {}).get(TRAFFIC) or Traffic()
         self._ahead, self._current = Claim(bytes_in_flight), Claim(bytes_in_flight)
         self._next = asyncio.create_task(self._receive_event())
 
@@ -63,9 +81,7 @@ class MessageSocket:
         timeout, limit = self._settings.idle_timeout, self._settings.max_body
         self._current.set(0)
         if not self._next.done():
-            waits: list[asyncio.Future[Message] | asyncio.Future[bool]] = [self._next, *interrupts]
-            done, _ = await asyncio.wait(waits, timeout=timeout, return_when="FIRST_COMPLETED")
-            if not done:
+            if not await self._wait([self._next, *interrupts]):
                 raise FatalStreamError(1001, 408, f"the stream was idle for {timeout:g} s")
             if not self._next.done():
                 return None
@@ -87,8 +103,20 @@ class MessageSocket:
             self._event()
             await asyncio.sleep(until - loop.time())
 
-    async def send(self, reply: replies.Reply) -> None:
-        frame = wire.encode(reply)
+    @contextmanager
+    def watching(self, on_departure: Callable[[], None]) -> Iterator[None]:
+        """Call `on_departure` if the client leaves during the block."""
+
+        def call(_: object) -> None:
+            on_departure()
+
+        self._traffic.lost.add_done_callback(call)
+        try:
+            yield
+        finally:
+            self._traffic.lost.remove_done_callback(call)
+
+    async def send(self, frame: wire.Frame) -> None:
         await self._send(
             {"type": "websocket.send", "text" if isinstance(frame, str) else "bytes": frame}
         )
@@ -98,14 +126,16 @@ class MessageSocket:
     ) -> None:
         with suppress(ClientGoneError):
             if error:
-                await self.send(error_message(error.status, error.detail, fatal=True))
+                await self.send(wire.encode(error_message(error.status, error.detail, fatal=True)))
             if summary:
-                await self.send(summary)
+                await self.send(wire.encode(summary))
             await self._send({"type": "websocket.close", "code": error.code if error else 1000})
 
     async def _receive_event(self) -> Message:
         event = await self._socket.receive()
         self._ahead.set(len(_frame(event)))
+        if event["type"] == "websocket.disconnect":
+            self._traffic.lose()
         return event
 
     def _event(self) -> Message:
@@ -114,12 +144,26 @@ class MessageSocket:
         return event
 
     async def _send(self, event: Message) -> None:
+        loop = asyncio.get_running_loop()
+        sending = asyncio.Task(self._socket.send(event), loop=loop, eager_start=True)
         try:
-            async with asyncio.timeout(self._settings.idle_timeout):
-                await self._socket.send(event)
-        # It is a RuntimeError to send once the host has begun to close, as after a missed ping.
-        except (TimeoutError, WebSocketDisconnect, RuntimeError) as error:
+            if not (sending.done() or await self._wait([sending])):
+                raise ClientGoneError
+            sending.result()
+        # It is a RuntimeError to send once the host has begun to close.
+        except (WebSocketDisconnect, RuntimeError) as error:
             raise ClientGoneError from error
+        finally:
+            sending.cancel()
+
+    async def _wait(self, waits: list[asyncio.Future[Any]]) -> bool:
+        """Wait for one of these. False once the client has sent and taken nothing for too long."""
+        traffic, timeout = self._traffic, self._settings.idle_timeout
+        while True:
+            arrived, unsent = traffic.arrived, traffic.unsent()
+            done, _ = await asyncio.wait(waits, timeout=timeout, return_when="FIRST_COMPLETED")
+            if done or (traffic.arrived == arrived and traffic.unsent() >= unsent):
+                return bool(done)
 
 
 def _frame(event: Message) -> wire.Frame:

@@ -3,24 +3,20 @@
 For all that it shows, the page calls the service as any other client does.
 """
 
-import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from PIL import Image
 
-from foveate.arrays import Picture
-from foveate.images.writer import encode
-from foveate.ledger import Totals
 from foveate.observer.presets import PRESETS, preset_names
 from foveate.options import MIN_BUDGET, Options
 from foveate.profiles import NAMES, Profile
 from foveate.server.routes.uploads import Upload
 from foveate.server.service import service_of
+from foveate.server.workers import jobs
 
 FILES = Path(__file__).parent / "files"
 MAX_SIDE = 1600
@@ -58,21 +54,7 @@ async def offer(request: Request) -> dict[str, Any]:
 async def scene(request: Request) -> Response:
     """Any image that the service reads, as a PNG that a browser shows. No camera reads it here."""
     upload = Upload(request)
-
-    def work(picture: Picture) -> Response:
-        reply = upload.reply(encode(_shrunk(picture)), "image/png", Totals())
-        reply.headers["Foveate-Original-Size"] = f"{picture.shape[1]}x{picture.shape[0]}"
-        return reply
-
-    return await upload.run(work, Options())
-
-
-def _shrunk(picture: Picture) -> Picture:
-    height, width, _ = picture.shape
-    if (longer := max(height, width)) <= MAX_SIDE:
-        return picture
-    size = math.ceil(width * MAX_SIDE / longer), math.ceil(height * MAX_SIDE / longer)
-    return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.LANCZOS, None, 2))
+    return await upload.reply(await upload.run(partial(jobs.shrink, MAX_SIDE), Options()))
 
 
 class _RevalidatedFiles(StaticFiles):

@@ -1,28 +1,11 @@
-"""Results and glimpses in the format that a request's `Accept` header asks for."""
+"""Choosing a reply's media type from the request's `Accept` header."""
 
-from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
 
 import mimeparse
 from fastapi import HTTPException, Request
 from pydantic import BaseModel
-
-from foveate.camera.glimpse import Glimpse
-from foveate.episode import Result
-from foveate.errors import TooLargeError
-from foveate.images.writer import encode
-from foveate.protocol.documents import GlimpseDocument, ResultDocument
-
-JSON, NPY, BINARY = "application/json", "application/x-npy", "application/octet-stream"
-_ENCODINGS = {"image/png": "png", "image/jpeg": "jpeg", "image/webp": "webp", NPY: "npy"}
-
-# The first of each is the default.
-RESULT_TYPES = (*_ENCODINGS, JSON)
-GLIMPSE_TYPES = (JSON, NPY, BINARY)
-
-MAX_JSON_SAMPLES = 1_000_000
-"""As Python lists, samples take thirty times as much memory."""
 
 
 def documented(types: Iterable[str], document: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
@@ -39,35 +22,3 @@ def negotiate(request: Request, types: tuple[str, ...]) -> str:
     if not best:
         raise HTTPException(406, f"cannot send {accept!r}; expected one of {', '.join(types)}")
     return best
-
-
-def result_body(result: Result, media_type: str) -> bytes | str:
-    if media_type != JSON:
-        return encode(result.image, _ENCODINGS[media_type])
-    return ResultDocument(
-        height=result.image.shape[0],
-        width=result.image.shape[1],
-        pixels_read=result.pixels_read,
-        operations=result.operations,
-        image=b64encode(encode(result.image)).decode(),
-        glimpses=[b64encode(glimpse.to_bytes()).decode() for glimpse in result.glimpses],
-    ).model_dump_json()
-
-
-def glimpse_body(glimpse: Glimpse, media_type: str) -> bytes | str:
-    if media_type != JSON:
-        return encode(glimpse.samples, "npy") if media_type == NPY else glimpse.to_bytes()
-    if len(glimpse.samples) > MAX_JSON_SAMPLES:
-        raise TooLargeError(
-            f"{len(glimpse.samples):,} samples are past the limit of {MAX_JSON_SAMPLES:,} "
-            f"for JSON; send 'Accept: {NPY}'"
-        )
-    return GlimpseDocument(
-        height=glimpse.readout.height,
-        width=glimpse.readout.width,
-        pixels_read=glimpse.readout.cost,
-        sensor=glimpse.readout.sensor,
-        coding=glimpse.coding,
-        readout=b64encode(glimpse.readout.to_bytes()).decode(),
-        samples=glimpse.samples.tolist(),
-    ).model_dump_json()

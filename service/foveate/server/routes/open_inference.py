@@ -1,5 +1,6 @@
 """The Open Inference Protocol's routes, which serve the loop as the model `foveate`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,25 +9,27 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 import foveate
-from foveate import episode
 from foveate.errors import ImageError, OptionError, TooLargeError, describe_invalid
 from foveate.images.reader import check_limits
-from foveate.ledger import Totals
-from foveate.options import Options
 from foveate.protocol.requests import LoopRequest, SceneSize
-from foveate.server.limits.workers import time_cost
 from foveate.server.problems import RESPONSES
 from foveate.server.routes.uploads import Upload
 from foveate.server.settings import Settings
+from foveate.server.workers import jobs
+from foveate.server.workers.costs import time_cost
+from foveate.server.workers.jobs import INPUT, OUTPUT
 from foveate.tasks import inference_protocol
 from foveate.tasks.inference_protocol import Message
 
-NAME, VERSION, INPUT, OUTPUT = "foveate", "1", "image", "reconstruction"
+NAME, VERSION = jobs.MODEL, "1"
 MAX_BATCH = 1024
+SHORT_JSON_DIGITS = 3
+"""JSON whose length has so few digits is parsed in less time than a worker takes to be asked."""
 MODEL, VERSIONED = "/v2/models/{model}", "/v2/models/{model}/versions/{version}"
 
 _IGNORED = {"binary_data_output", "content_type", "headers", "priority", "timeout"}
 """Parameters that Triton's, KServe's and MLServer's clients add by themselves."""
+_OUTPUT_PARAMETERS = {"binary_data", "content_type", "headers"}
 _TENSOR = {
     "type": "object",
     "required": ["name", "datatype", "shape"],
@@ -104,14 +107,17 @@ async def infer(request: Request) -> Response:
     json_length = request.headers.get(inference_protocol.JSON_LENGTH)
     service = (upload := Upload(request)).service
     async with upload.body() as body:
-        message = await service.workers.parse(
-            lambda: inference_protocol.decode(body, json_length, "inputs"), len(body)
-        )
+        decode = partial(inference_protocol.decode, body, json_length, "inputs")
+        if json_length and len(json_length) <= SHORT_JSON_DIGITS:
+            message = decode()
+        else:
+            message = await service.workers.run(decode, len(body))
         scenes, options = _scenes(message), _options(message).amend(service.options)
         size = _scene_size(scenes, options.size, service.settings)
         cost = len(scenes) * time_cost(size, options)
         with service.limits.pixels_in_flight.hold(len(scenes) * max(size)):
-            return await service.workers.run(lambda: _answer(message, options, upload), cost)
+            answer = await service.workers.run(partial(jobs.infer, options, message), cost)
+    return await upload.reply(answer)
 
 
 def _scenes(message: Message) -> NDArray[np.uint8]:
@@ -119,6 +125,11 @@ def _scenes(message: Message) -> NDArray[np.uint8]:
         raise OptionError(f"expected the one input {INPUT!r}, got {list(message.tensors)!r:.200}")
     if message.wanted.keys() - {OUTPUT}:
         raise OptionError(f"the one output is {OUTPUT!r}, got {list(message.wanted)!r:.200}")
+    if unknown := message.wanted.get(OUTPUT, {}).keys() - _OUTPUT_PARAMETERS:
+        raise OptionError(
+            f"the output {OUTPUT!r} is a picture, and takes no parameter {min(unknown)!r:.60}; "
+            "for labels, use /v1/classify"
+        )
     scenes = message.tensors[INPUT]
     if scenes.dtype != np.uint8 or scenes.shape[3:] != (3,):
         found = f"{inference_protocol.datatype_of(scenes)} {list(scenes.shape)}"
@@ -144,17 +155,3 @@ def _scene_size(scenes: NDArray[np.uint8], size: int | None, settings: Settings)
     if 3 * count * max(scene_size) > settings.max_body:
         raise TooLargeError(f"the reply would be past the limit of {settings.max_body:,} bytes")
     return scene_size
-
-
-def _answer(message: Message, options: Options, upload: Upload) -> Response:
-    results = [episode.reconstruct(scene, options=options) for scene in message.tensors[INPUT]]
-    totals = sum((result.totals for result in results), Totals())
-    reply = Message(
-        {OUTPUT: np.stack([result.image for result in results])},
-        {"pixels_read": totals.pixels_read, "glimpses": totals.glimpses},
-        message.id,
-    )
-    body, headers = inference_protocol.encode(reply, "outputs", message.wants_binary(OUTPUT), NAME)
-    response = upload.reply(body, headers["Content-Type"], totals)
-    response.headers.update(headers)
-    return response

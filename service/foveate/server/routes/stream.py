@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
@@ -10,19 +9,27 @@ from fastapi import APIRouter, WebSocket
 from fastapi.security.utils import get_authorization_scheme_param
 
 from foveate.errors import FoveateError
+from foveate.ledger import Link, Totals
 from foveate.protocol import wire
-from foveate.protocol.replies import Reply
-from foveate.protocol.requests import Advance, Open, Request, SceneSize
-from foveate.protocol.session import FATAL, Session, State
-from foveate.server.limits.message_socket import (
-    ClientGoneError,
-    FatalStreamError,
-    MessageSocket,
-    error_message,
-)
-from foveate.server.limits.workers import memory_cost, time_cost
-from foveate.server.problems import BusyError, status_of
+from foveate.protocol.replies import Summary
+from foveate.protocol.requests import Advance, Close, Open, Request, SceneSize
+from foveate.protocol.session import FATAL, State, check_order, scene_size
+from foveate.server.limits.interruption import ClientGoneError, Interruptible
+from foveate.server.limits.message_socket import FatalStreamError, MessageSocket, error_message
+from foveate.server.problems import BusyError, ShutdownError, status_of
 from foveate.server.service import Service, service_of
+from foveate.server.workers.costs import memory_cost, time_cost
+from foveate.server.workers.jobs import Frames, ResidentSession
+from foveate.server.workers.pool import Resident
+from foveate.server.workers.worker import WorkerError
+
+_CLOSE_CODES: dict[type[Exception], int] = {
+    **dict.fromkeys(FATAL, 1008),
+    ShutdownError: 1012,
+    BusyError: 1013,
+    FoveateError: 1011,
+}
+"""The first kind that an error is of gives its code."""
 
 router = APIRouter(prefix="/v1")
 
@@ -52,12 +59,18 @@ def _has_key(socket: WebSocket, service: Service) -> bool:
 
 
 class SessionDriver:
-    """Does one piece of work at a time, and starts none until the last reply has been sent."""
+    """Does one piece of work at a time, and starts none until the last reply has been sent.
+
+    The session itself is in a worker. Its state, link and totals are mirrored here, so that the
+    summary can be sent whatever has become of that worker.
+    """
 
     def __init__(self, socket: MessageSocket, service: Service) -> None:
         self._socket, self._service = socket, service
-        self._session = Session(service.options, service.meter.add, service.settings.max_pixels)
-        self._held = ExitStack()
+        self._session: Resident[ResidentSession] | None = None
+        self._state, self._totals, self._options = State.NEW, Totals(), service.options
+        self._link: Link | None = None
+        self._held, self._work = ExitStack(), Interruptible(service.active)
         self._cost = 0
         self._clock = asyncio.get_running_loop().time
         self._start = self._link_free = self._clock()
@@ -65,75 +78,95 @@ class SessionDriver:
     async def serve(self) -> None:
         fatal = None
         try:
-            with self._held:
-                self._held.enter_context(self._service.limits.open_streams.hold())
-                await self._answer_requests()
+            async with self._work:
+                with self._held:
+                    self._held.enter_context(self._service.limits.open_streams.hold())
+                    await self._answer_requests()
         except ClientGoneError:
             return
         except FatalStreamError as error:
-            fatal = error.with_traceback(None)  # or a cycle would keep the scene alive
-        except BusyError as error:
-            fatal = FatalStreamError(1013, 503, str(error))
-        except FATAL as error:
-            fatal = FatalStreamError(1008, 400, str(error))
+            fatal = error.with_traceback(None)  # or a cycle would keep the last message alive
+        except FoveateError as error:
+            code = next(code for kind, code in _CLOSE_CODES.items() if isinstance(error, kind))
+            fatal = FatalStreamError(code, status_of(error), str(error))
         except Exception:
             await self._close(FatalStreamError(1011, 500, "the server failed; its log says why"))
             raise
         await self._close(fatal)
 
     async def _close(self, fatal: FatalStreamError | None) -> None:
-        await self._socket.close(fatal, self._session.summary(self._clock() - self._start))
+        summary = self._link and Summary.of(self._totals, self._link, self._clock() - self._start)
+        await self._socket.close(fatal, summary)
 
     async def _answer_requests(self) -> None:
         stopping = asyncio.create_task(self._service.stopping.wait())
         self._held.callback(stopping.cancel)
-        while self._session.state is not State.CLOSED:
+        while self._state is not State.CLOSED:
             try:
-                replies = await self._next_replies(stopping)
-            except FATAL:
+                frames = await self._next_frames(stopping)
+            except (*FATAL, WorkerError, ShutdownError):
                 raise
             except FoveateError as error:
-                if isinstance(error, BusyError) and self._session.state is State.NEW:
+                if isinstance(error, BusyError) and self._state is State.NEW:
                     raise
-                replies = [error_message(status_of(error), str(error), fatal=False)]
-            for reply in replies:
-                if delay := self._session.delay(reply):
+                frames = [(wire.encode(error_message(status_of(error), str(error), False)), 0)]
+            for frame, delay in frames:
+                if delay:
                     self._link_free += delay
                     await self._socket.pause(self._link_free)
-                await self._socket.send(reply)
+                await self._socket.send(frame)
 
-    async def _next_replies(self, stopping: asyncio.Task[bool]) -> list[Reply]:
-        state = self._session.state
-        if state is State.RUNNING and not self._socket.has_message:
-            return await self._work("step", self._session.step, self._cost)
-        interrupts = [stopping] if state in (State.NEW, State.IDLE) else []
+    async def _next_frames(self, stopping: asyncio.Task[bool]) -> Frames:
+        if self._state is State.RUNNING and not self._socket.has_message:
+            return await self._answer(None, self._cost)
+        interrupts = [stopping] if self._state in (State.NEW, State.IDLE) else []
         request = await self._socket.receive(interrupts)
         if request is None or (interrupts and stopping.done() and request.type != "close"):
-            raise FatalStreamError(1012, 503, "the server is shutting down")
+            raise ShutdownError
+        check_order(self._state, request)
         self._link_free = self._clock()  # idle time on the link cannot be used later
         if isinstance(request, Open | Advance):
             return await self._take_scene(request)
+        if isinstance(request, Close):  # it need not wait for a worker
+            self._state = State.CLOSED
+            return []
         return await self._answer(request, self._cost)
 
-    async def _take_scene(self, request: Open | Advance) -> list[Reply]:
+    async def _take_scene(self, request: Open | Advance) -> Frames:
         """Reserve memory for a scene before it is decoded, and then answer."""
         service, limits = self._service, self._service.limits
-        measure = partial(self._session.scene_size, request)
+        if isinstance(request, Open):
+            self._options = request.amend(service.options)
+        measure = partial(scene_size, request, self._options, service.settings.max_pixels)
         length = len(request.payload or b"")
-        size = await service.workers.parse(measure, length) if length else measure()
+        size = await service.parse(measure, length) if length else measure()
         with limits.pixels_in_flight.hold(size.decoded), ExitStack() as kept:
             if isinstance(request, Open):
-                options = request.amend(service.options)
-                kept.enter_context(limits.stream_pixels.hold(memory_cost(size, options.preset)))
-                self._cost = time_cost(SceneSize(0, size.kept), options)
-            replies = await self._answer(request, max(size.decoded, self._cost))
+                memory = memory_cost(size, self._options.preset)
+                kept.enter_context(limits.stream_pixels.hold(memory))
+                self._cost = time_cost(SceneSize(0, size.kept), self._options)
+            frames = await self._answer(request, max(size.decoded, self._cost))
             if isinstance(request, Open):  # it succeeded, so the memory stays reserved
                 self._held.push(kept.pop_all())
-            return replies
+            return frames
 
-    async def _answer(self, request: Request, cost: int) -> list[Reply]:
-        return await self._work(request.type, lambda: self._session.receive(request), cost)
-
-    async def _work(self, name: str, work: Callable[[], list[Reply]], cost: int) -> list[Reply]:
-        with self._service.metrics.steps.labels(name).time():
-            return await self._service.workers.run(work, cost)
+    async def _answer(self, request: Request | None, cost: int) -> Frames:
+        """Have the worker answer a request, or without one take a step of the run."""
+        service = self._service
+        if self._session is None:
+            session = ResidentSession(service.options, service.settings.max_pixels)
+            self._session = self._held.enter_context(service.workers.resident(session))
+        job = self._session.job(ResidentSession.answer, request)
+        with (
+            service.metrics.steps.labels(request.type if request else "step").time(),
+            self._work.deadline(service.settings.work_timeout),
+            self._socket.watching(lambda: self._work.interrupt(ClientGoneError())),
+        ):
+            progress = await service.workers.run(job, cost, self._session.process)
+        self._state, self._link = progress.state, self._link or progress.link
+        if progress.read != Totals():
+            self._totals += progress.read
+            await service.meter.add(progress.read)
+        if progress.error:
+            raise progress.error
+        return progress.frames

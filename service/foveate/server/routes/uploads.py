@@ -4,20 +4,21 @@ import asyncio
 import io
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 from fastapi import HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
 
-from foveate.camera.camera import load_scene
 from foveate.errors import TooLargeError
 from foveate.images.reader import count_pixels
-from foveate.ledger import Totals
 from foveate.options import Options
 from foveate.protocol.documents import GLIMPSES_HEADER, PIXELS_HEADER, WARNING_HEADER
 from foveate.protocol.requests import SceneSize
-from foveate.server.limits.workers import time_cost
 from foveate.server.routes.forms import parts_of
 from foveate.server.service import service_of
+from foveate.server.workers.costs import time_cost
+from foveate.server.workers.jobs import Answer, on_scenes
+from foveate.server.workers.process import WorkerProcess
 
 
 class Upload:
@@ -28,31 +29,35 @@ class Upload:
         self._warnings: list[str] = []
 
     async def run[T](
-        self, work: Callable[..., T], options: Options, names: Sequence[str] = ("image",)
+        self,
+        work: Callable[..., T],
+        options: Options,
+        names: Sequence[str] = ("image",),
+        on: WorkerProcess | None = None,
     ) -> T:
-        """Call `work` off the event loop, with the scene of each part in `names`."""
+        """Call `work`, which must pickle, in a worker, with the scene of each part in `names`."""
         service, limit = self.service, self.service.settings.max_pixels
 
         def read_headers() -> tuple[list[bytes], list[SceneSize]]:
             files = parts_of(body, self._request.headers.get("content-type"), names)
             return files, [SceneSize.of(count_pixels(f, limit), options.size, limit) for f in files]
 
-        def decode_and_work() -> T:
-            return work(*(load_scene(f, options, limit, self._warnings.append) for f in files))
-
         async with self.body() as body:
-            files, sizes = await service.workers.parse(read_headers, len(body))
+            files, sizes = await service.parse(read_headers, len(body))
             cost = sum(time_cost(size, options) for size in sizes)
             with service.limits.pixels_in_flight.hold(sum(map(max, sizes))):
-                return await service.workers.run(decode_and_work, cost)
+                job = partial(on_scenes, work, files, options, limit)
+                result, self._warnings = await service.workers.run(job, cost, on)
+        return result
 
-    def reply(self, body: bytes | str, media_type: str, totals: Totals) -> Response:
-        """Count what was read, and make the reply. On Ray this blocks, so call it in a worker."""
-        self.service.meter.add(totals)
+    async def reply(self, answer: Answer) -> Response:
+        """Count what was read, and make the reply."""
+        await self.service.meter.add(totals := answer.totals)
         headers = {PIXELS_HEADER: str(totals.pixels_read), GLIMPSES_HEADER: str(totals.glimpses)}
         if self._warnings:  # a header holds only printable ASCII
             headers[WARNING_HEADER] = "; ".join(self._warnings).encode("unicode_escape").decode()
-        return Response(body, headers={**headers, "Vary": "Accept"}, media_type=media_type)
+        headers |= {"Vary": "Accept", **answer.headers}
+        return Response(answer.body, headers=headers, media_type=answer.media_type)
 
     @asynccontextmanager
     async def body(self) -> AsyncIterator[bytes]:
@@ -70,7 +75,6 @@ class Upload:
         check_length(int(headers.get("content-length", 0)))
         if (coding := headers.get("content-encoding", "identity")).lower() != "identity":
             raise HTTPException(415, f"cannot read a body in {coding!r:.60}; send it uncompressed")
-        limits.jobs.check()
         with limits.bytes_in_flight.hold(0) as claim:
             body = io.BytesIO()
             try:

@@ -1,4 +1,4 @@
-"""The routes that show the ledger. They run in threads, since on Ray reading it blocks."""
+"""The routes that show the ledger."""
 
 from typing import Annotated
 
@@ -24,20 +24,20 @@ class LinkQuery(OptionRequest):
 
 
 @router.get("/v1/bandwidth")
-def bandwidth(request: Request, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
+async def bandwidth(request: Request, link: Annotated[LinkQuery, Query()]) -> Bandwidth:
     """All that this server has read, its recent rates, and the time that a sensor would take."""
     service = service_of(request)
     return Bandwidth(
-        total=service.meter.usage(
+        total=await service.meter.usage(
             Link(link.rate, link.exposure, link.amend(service.options).camera)
         ),
-        recent=[service.meter.rates(seconds) for seconds in WINDOWS],
+        recent=[await service.meter.rates(seconds) for seconds in WINDOWS],
         open_streams=service.limits.open_streams.held,
     )
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(request: Request) -> Response:
+async def metrics(request: Request) -> Response:
     """The ledger's counters and latency histograms, for Prometheus."""
     encode, kind = choose_encoder(request.headers.get("accept", ""))
-    return Response(encode(service_of(request).metrics.registry), media_type=kind)
+    return Response(encode(await service_of(request).metrics.scrape()), media_type=kind)
