@@ -173,6 +173,7 @@ def takes_options[R](
     parts: Part = Part.LOOP,
     without: Collection[str] = (),
     annotate: Callable[[str], Any] | None = None,
+    defaults: Options = DEFAULTS,
 ) -> Callable[[Callable[..., R]], Callable[..., R]]:
     """Let callers fill a function's parameter `options` with keywords, one for each option.
 
@@ -183,14 +184,14 @@ def takes_options[R](
 
     def parameter(name: str, kind: Any) -> Parameter:
         annotation = annotate(name) if annotate else Options.__dataclass_fields__[name].type
-        return Parameter(name, kind, default=OPTIONS[name].default, annotation=annotation)
+        return Parameter(name, kind, default=getattr(defaults, name), annotation=annotation)
 
     def decorate(function: Callable[..., R]) -> Callable[..., R]:
         own = signature(function, annotation_format=Format.FORWARDREF)
         skipped = {*positional, *without, *own.parameters}
         keywords = [name for name in OPTIONS if OPTIONS[name].part & parts and name not in skipped]
         parameters, place = list(own.parameters.values()), list(own.parameters).index("options")
-        whole = parameters[place].replace(kind=Parameter.KEYWORD_ONLY, default=DEFAULTS)
+        whole = parameters[place].replace(kind=Parameter.KEYWORD_ONLY, default=defaults)
         parameters[place : place + 1] = (
             parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in positional
         )
@@ -207,7 +208,7 @@ def takes_options[R](
                 return function(*args, **kwargs)
             given = public.bind(*args, **kwargs).arguments
             changes = {name: given.pop(name) for name in (*positional, *keywords) if name in given}
-            options = given.pop("options", DEFAULTS)
+            options = given.pop("options", defaults)
             return function(**given, options=replace(options, **changes) if changes else options)
 
         call.__signature__ = public  # type: ignore[attr-defined]
