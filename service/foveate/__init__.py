@@ -19,7 +19,10 @@ from foveate.observer.saccadic.gaze import Saccadic
 from foveate.options import Options
 from foveate.preset_check import check_preset
 from foveate.profiles import Profile
+from foveate.tasks.boxes import Box
 from foveate.tasks.classifying import Classification, classify
+from foveate.tasks.detecting import Detection, detect
+from foveate.tasks.detectors import load_detector
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -28,8 +31,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AgentPolicy",
+    "Box",
     "Camera",
     "Classification",
+    "Detection",
     "Fovea",
     "Foveate",
     "FoveateError",
@@ -46,6 +51,8 @@ __all__ = [
     "Window",
     "check_preset",
     "classify",
+    "detect",
+    "load_detector",
     "load_policy",
     "reconstruct",
     "reconstruct_video",

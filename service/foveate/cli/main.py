@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import foveate
-from foveate.cli import acquire, evaluate, reconstruct, saccadic, serve, track, train
+from foveate.cli import acquire, detect, evaluate, reconstruct, saccadic, serve, track, train
 from foveate.cli.console import complain
 from foveate.errors import FoveateError, OptionError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 for command in (
     serve.serve,
     reconstruct.reconstruct,
+    detect.detect,
     evaluate.evaluate,
     train.train,
     acquire.acquire,
