@@ -38,9 +38,16 @@ BINNED, BAYER = "binned", "bayer"
 CONVLSTM, ACTOR = "saccadic-convlstm", "saccadic-actor"
 WINDOW_POLICY, WINDOWS, SIGNS = "window-policy", "windows", "windows-signs"
 """The role of the networks that place windows, and the names of the user's and of ours."""
+VIDEO = "video"
 MANIFEST, MANIFEST_VERSION = "manifest.json", 1
 
-OPERATIONS = {POLICY: 923, RECONSTRUCTOR: 23_152, CONVLSTM: 19_100, WINDOW_POLICY: 8_000}
+OPERATIONS = {
+    POLICY: 923,
+    RECONSTRUCTOR: 23_152,
+    CONVLSTM: 19_100,
+    WINDOW_POLICY: 8_000,
+    VIDEO: 3_000,
+}
 """The multiply-adds of each kind of network, for a pixel of its input."""
 
 _UNLISTED = {

@@ -18,10 +18,19 @@ HALO = 4
 TILE = 72
 
 
-def tiled(network: Callable[[Stacks], Stacks], inputs: Stacks, rows: int, columns: int) -> Stacks:
+def tiled(
+    network: Callable[[Stacks], Stacks],
+    inputs: Stacks,
+    rows: int,
+    columns: int,
+    tile: int = TILE,
+    halo: int = HALO,
+) -> Stacks:
     """The network's outputs for inputs that cover `rows` × `columns` cells."""
     outputs: Stacks = []
-    for (seen_y, kept_y), (seen_x, kept_x) in product(_spans(rows), _spans(columns)):
+    for (seen_y, kept_y), (seen_x, kept_x) in product(
+        *(_spans(count, tile, halo) for count in (rows, columns))
+    ):
         shape = _padded(len(seen_y)), _padded(len(seen_x))
         pieces = network([_pad(stack, rows, seen_y, seen_x, shape) for stack in inputs])
         if shape == (rows, columns) == (len(kept_y), len(kept_x)):
@@ -37,13 +46,13 @@ def tiled(network: Callable[[Stacks], Stacks], inputs: Stacks, rows: int, column
     return outputs
 
 
-def _spans(cells: int) -> Iterator[tuple[range, range]]:
+def _spans(cells: int, tile: int, halo: int) -> Iterator[tuple[range, range]]:
     """Along one side, the cells that each tile sees and those that it keeps."""
-    count = 1 if cells <= TILE else -(-cells // (TILE - 2 * HALO))
+    count = 1 if cells <= tile else -(-cells // (tile - 2 * halo))
     step = _padded(-(-cells // count))
     for start in range(0, cells, step):
         kept = range(start, min(start + step, cells))
-        yield range(max(start - HALO, 0), min(kept.stop + HALO, cells)), kept
+        yield range(max(start - halo, 0), min(kept.stop + halo, cells)), kept
 
 
 def _padded(cells: int) -> int:
