@@ -126,6 +126,18 @@ for (const preset of ["saccadic-4x4", "saccadic-7x7"]) {
   });
 }
 
+test("a camera here reads the windows that the server's does", async () => {
+  const samples = [];
+  for (const source of [png, camera]) {
+    const session = await client.session(source, { preset: "windows", profile });
+    const glimpse = await session.look({ x: 90, y: 40, radius: 12 });
+    await session.close();
+    assert.equal(glimpse.sensor, "windows");
+    samples.push(Buffer.from(glimpse.samples));
+  }
+  assert.deepEqual(samples[1], samples[0]);
+});
+
 test("any route can be called, until the client's signal aborts", async () => {
   const abort = new AbortController();
   const caller = new Client(given.url, { signal: abort.signal });

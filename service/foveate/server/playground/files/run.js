@@ -21,6 +21,8 @@ import { parse } from "./wire.js";
 const [SETTLE, RETRY, TIMEOUT] = [0.15, 2, 300];
 /** A scene of up to this many pixels is rebuilt after every glimpse. */
 const QUICK_PIXELS = 250_000;
+/** These read only the fovea when steered, so the policy first takes its overview. */
+const NEED_OVERVIEW = ["windows", "windows-signs"];
 /** The status with which the server ends a session that was left idle. */
 const IDLE = 408;
 
@@ -152,8 +154,9 @@ export class Run {
 
   /** One glimpse, here or where the policy chooses. False if the budget does not buy it. @param {Look} [at] */
   async #look(at) {
-    const { width, height } = this.#frame.scene;
-    const fovea = at && { x: at.x * (width - 1), y: at.y * (height - 1), radius: at.radius };
+    const { scene, reading } = this.#frame;
+    const fovea = at && { ...at, x: at.x * (scene.width - 1), y: at.y * (scene.height - 1) };
+    if (at && !reading.glimpses && NEED_OVERVIEW.includes(String(state.preset))) await this.#look();
     this.#show({ work: "Reading" });
     const glimpse = await this.#session.look(fovea, { withinBudget: true });
     if (glimpse) await this.#receive(glimpse);
