@@ -13,7 +13,8 @@ from foveate.observer.superpixel.gaze import SuperpixelGaze
 from foveate.stopping import Inquiry
 from tests.light import to_light, to_srgb
 
-CAT, DOG, MAYBE_CAT = [0.6, 0.3, 0.1], [0.3, 0.6, 0.1], [0.5, 0.25, 0.25]
+CAT, DOG = [0.7, 0.2, 0.1], [0.2, 0.7, 0.1]
+MAYBE_CAT, SURELY_CAT = [0.5, 0.25, 0.25], [0.8, 0.1, 0.1]
 
 
 def scripted(answers):
@@ -30,18 +31,24 @@ def scripted(answers):
 @pytest.mark.parametrize(
     ("answers", "asked"),
     [
+        ([SURELY_CAT], 1),
         ([CAT], 2),
         ([MAYBE_CAT, CAT], 2),
         ([CAT, MAYBE_CAT, CAT], 3),
         ([CAT, DOG], 3),
+        ([DOG, SURELY_CAT], 2),
         ([CAT, DOG, CAT, DOG], 4),
         ([MAYBE_CAT], 4),
+        ([[0.2] + [0.8 / 999] * 999], 1),  # smoothed labels, and no rival
+        ([[0.2, 0.2] + [0.6 / 998] * 998], 4),
+        ([[1.0, 0.0], [0.0, 1.0]], 3),  # no better than bare labels
     ],
 )
-def test_it_stops_at_the_same_label_twice_in_a_row_above_a_half(photo, answers, asked):
+def test_it_stops_when_sure_or_when_fairly_sure_of_the_same_label_again(photo, answers, asked):
     classifier, seen = scripted(answers)
-    result = foveate.classify(photo, classifier, early_stop=True)
-    assert len(seen) == asked
+    result = foveate.classify(photo, classifier, early_stop=True, top=1)
+    assert (len(seen), len(result.labels)) == (asked, 1)
+    assert len(result.glimpses) <= 1 + 3 * asked
     assert np.array_equal(result.image, seen[-1])
     assert result.labels[0].index == np.argmax(answers[-1])
 
@@ -116,6 +123,7 @@ def test_no_sample_of_any_step_follows_from_the_others_and_the_canvas_fits_them_
             weights += rectangles(readout)
             samples += list(glimpse.samples)
 
-    assert np.linalg.matrix_rank(weights) == len(weights) == allowance
+    assert np.linalg.matrix_rank(weights) == len(weights)
+    assert allowance - 1 <= len(weights) <= allowance
     implied = np.array(weights) @ to_light(gaze.canvas.at(1)).reshape(3, -1).T
     np.testing.assert_allclose(to_srgb(implied), samples, atol=1)

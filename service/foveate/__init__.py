@@ -19,6 +19,7 @@ from foveate.observer.saccadic.gaze import Saccadic
 from foveate.options import Options
 from foveate.preset_check import check_preset
 from foveate.profiles import Profile
+from foveate.sharing import reconstruct_many
 from foveate.tasks.boxes import Box
 from foveate.tasks.classifying import Classification, classify
 from foveate.tasks.detecting import Detection, detect
@@ -55,6 +56,7 @@ __all__ = [
     "load_detector",
     "load_policy",
     "reconstruct",
+    "reconstruct_many",
     "reconstruct_video",
     "register_preset",
     "register_sensor",

@@ -132,7 +132,7 @@ class Options:
         Part.CLASSIFIER,
         bool,
         False,
-        "Stop at the same label twice in a row, with a confidence above 0.5.",
+        "Read in steps, and stop once the classifier is sure.",
     )
 
     def __post_init__(self) -> None:

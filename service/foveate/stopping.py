@@ -1,5 +1,7 @@
-"""Early stop: look in steps, until a classifier is confident of the same label twice in a row."""
+"""Early stop: look in steps, until a classifier is sure of its label."""
 
+import heapq
+from collections.abc import Iterable
 from typing import Self
 
 from foveate.arrays import Picture
@@ -9,15 +11,27 @@ from foveate.images import ImageSource
 from foveate.observer.observer import Observer
 from foveate.options import Options
 
-SURE = 0.5
-"""The confidence that the second of the two answers must exceed."""
+SURE, SURE_AGAIN = 0.75, 0.6
+"""The `certainty` above which reading ends: for a new label, and for the same label as before.
+Past these, another step seldom changed the answer on held-back photographs."""
+RIVALS = 5
+
+
+def certainty(chances: Iterable[float]) -> float:
+    """The likeliest class's share of the probability of the `RIVALS` likeliest.
+
+    A classifier trained with smoothed labels spreads much of its probability over all the other
+    classes. Its top probability is then low even when it has no doubt, but this share is not.
+    """
+    top = heapq.nlargest(RIVALS, chances)
+    return float(top[0] / sum(top))
 
 
 class Inquiry:
     """One episode, which pauses for a classifier's answers. Its caller does the asking:
 
         while (picture := inquiry.next_picture()) is not None:
-            inquiry.hear(label, confidence)
+            inquiry.hear(label, certainty(probabilities))
 
     Without `early_stop` the whole episode is one step.
     """
@@ -46,7 +60,10 @@ class Inquiry:
         return None
 
     def hear(self, label: int, confidence: float) -> None:
-        """Take the classifier's likeliest label for the latest picture."""
-        if label == self._label and confidence > SURE:
+        """Take the classifier's likeliest label for the latest picture, and its `certainty`.
+
+        A confidence of 1 is that of a bare label, which says nothing until it is repeated.
+        """
+        if confidence > SURE_AGAIN if label == self._label else SURE < confidence < 1:
             self._steps = iter(())
         self._label = label

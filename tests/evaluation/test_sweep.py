@@ -52,7 +52,7 @@ def test_early_stop_classifies_only_what_still_runs_and_equals_classify(stripes)
     def sure_of_rows(pictures):
         batches.append(len(pictures))
         down, across = (pictures.mean(axis).var((1, 2)) for axis in (2, 1))
-        return np.where((down > across)[:, None], [0.8, 0.1, 0.1], [0.3, 0.4, 0.3])
+        return np.where((down > across)[:, None], [0.7, 0.2, 0.1], [0.3, 0.4, 0.3])
 
     judge = Classifier(sure_of_rows, size=64)
     report = evaluate(stripes, judge, [0.3], early_stop=True, limit=8)
@@ -66,7 +66,7 @@ def test_early_stop_classifies_only_what_still_runs_and_equals_classify(stripes)
 
 def test_the_baseline_is_measured_both_ways_when_it_is_asked_to_stop_early(stripes):
     report = evaluate(stripes, Classifier(sharp_stripes, size=64), 0.3, "uniform", early_stop=True)
-    assert report.row("uniform", 0.3).glimpses == 1 < report.row("uniform", 0.3, True).glimpses
+    assert report.row("uniform", 0.3, True).share < 0.1 < report.row("uniform", 0.3).share
 
 
 def test_without_budgets_each_preset_has_its_own_and_the_baseline_has_them_all(stripes):

@@ -66,6 +66,14 @@ class Observer:
             self._plan = iter(step)
             yield
 
+    def need(self) -> float | None:
+        """After the first glimpse, its claim on a shared budget, or None if it cannot share."""
+        return self._gaze.need()
+
+    def grant(self, samples: int) -> None:
+        """Allow this number of samples more, in place of the rest of the allowance."""
+        self.allowance, self._plan, self._asked = self.pixels_read + samples, None, None
+
     def readout_at(self, fovea: Fovea) -> Readout:
         """A readout that looks where the caller says. It is counted, but not held to the budget."""
         return self._fitted(self._gaze.readout_at(fovea))

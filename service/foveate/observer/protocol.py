@@ -77,6 +77,10 @@ class Gaze(ABC):
         """The readouts, in the groups after which early stop may end. By default, one each."""
         return ([readout] for readout in self.readouts(allowance))
 
+    def need(self) -> float | None:
+        """After the first glimpse, how busy the scene is; None if it can use no other allowance."""
+        return None
+
     def readout_at(self, fovea: Fovea) -> Readout:
         """The readout that looks where the caller says, if the sensor can."""
         raise OptionError("this preset places its own foveae; look without one")

@@ -14,6 +14,7 @@ from foveate.errors import LabelError, ModelError, OptionError, needs
 from foveate.images.framing import frame
 from foveate.images.tensors import as_numpy
 from foveate.options import CPU
+from foveate.stopping import certainty
 from foveate.tasks.class_names import read_class_names
 from foveate.tasks.image_networks import ImageNetwork, from_address, from_onnx
 from foveate.tasks.protocol import Answer
@@ -67,7 +68,7 @@ class Classifier:
     def answers(self, pictures: Sequence[Picture]) -> list[Answer]:
         """Each picture's top class."""
         return [
-            Answer(int(own.argmax()), float(self._weigh(own)[1].max()), len(own))
+            Answer(int(own.argmax()), certainty(self._weigh(own)[1].tolist()), len(own))
             if own.ndim
             else Answer(int(own))
             for own in self.scores(np.stack(pictures))

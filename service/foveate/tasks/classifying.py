@@ -1,6 +1,7 @@
 """`classify`: run the loop on an image, and label the picture."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from foveate.episode import Result
 from foveate.errors import ClassifierError, ModelError, check_range
 from foveate.images import ImageSource
 from foveate.options import Options, Part, takes_options
-from foveate.stopping import Inquiry
+from foveate.stopping import RIVALS, Inquiry, certainty
 from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
 
 TOP = 5
@@ -39,18 +40,22 @@ def classify(
 ) -> Classification:
     """Frame an image as the classifier would, read `budget` of that, and label the reconstruction.
 
-    With `early_stop`, reading ends once the classifier has given the same label twice in a row,
-    with a confidence above 0.5. A classifier given by name is loaded on every call;
-    `load_classifier` loads it once.
+    With `early_stop`, reading ends once the classifier is sure of its label. A classifier given by
+    name is loaded on every call; `load_classifier` loads it once.
     """
     check_range("top", top, 1, math.inf)
     judge = load_classifier(classifier)
     inquiry = Inquiry.begin(judge.frame(load_scene(image, options)), options)
     while (picture := inquiry.next_picture()) is not None:
-        labels = top_labels(judge, picture, top)
-        inquiry.hear(labels[0].index, labels[0].confidence)
+        labels = top_labels(judge, picture, max(top, RIVALS))
+        tell(inquiry, labels)
     result = inquiry.result
-    return Classification(result.image, result.glimpses, labels, operations=result.operations)
+    return Classification(result.image, result.glimpses, labels[:top], operations=result.operations)
+
+
+def tell(inquiry: Inquiry, labels: Sequence[Label]) -> None:
+    """Give the inquiry the `RIVALS` likeliest labels for its latest picture."""
+    inquiry.hear(labels[0].index, certainty(label.confidence for label in labels))
 
 
 def top_labels(classifier: Classifier, picture: Picture, top: int) -> tuple[Label, ...]:

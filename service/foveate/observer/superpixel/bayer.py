@@ -37,13 +37,15 @@ class BayerGaze(SuperpixelGaze):
     def colours(self) -> Colours:
         return Colours.PLANES if self.canvas.first_bin is None else Colours.GREY
 
-    def readouts(self, allowance: int, policy: Policy | None = None) -> Iterator[Superpixels]:
+    def readouts(
+        self, allowance: int, policy: Policy | None = None, brief: bool = False
+    ) -> Iterator[Superpixels]:
         if self.canvas.first_bin is None:
             height, width = self.config.height, self.config.width
             side = 4 if allowance >= FINER_COLOUR * height * width else CELL
             yield (look := whole_look(height, width, side))
             allowance -= 3 * look.count
-        yield from super().readouts(allowance, lambda _: self.policy(self.in_colour()))
+        yield from super().readouts(allowance, lambda _: self.policy(self.in_colour()), brief)
 
     def steps(self, allowance: int) -> Iterator[Iterator[Superpixels]]:
         return (iter([readout]) for readout in self.readouts(allowance))

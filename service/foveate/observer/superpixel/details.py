@@ -50,18 +50,21 @@ class Details(NamedTuple):
     direct: bool = False
 
 
-def choose(worth: Worth, canvas: Canvas, block: int, count: int, trusted: bool = True) -> Details:
+def choose(
+    worth: Worth, canvas: Canvas, block: int, count: int, trusted: bool = True, brief: bool = False
+) -> Details:
     """Spend `count` samples on the best details of this block size and the finer ones.
 
     Returns the details of this size alone: the finer ones only claim their share, and are chosen
     again when more is known. No detail ranks above one that it needs, and ties go to the earlier,
     so the choice is always a tree. Nothing is derived from a camera that is not `trusted`.
+    A `brief` choice takes one glimpse: of no block does it take just the two straight details.
     """
     first, direct = BLOCKS.index(block), not trusted or canvas.noise > MOST_NOISE
     count = count // 2 if direct else count
     rows, columns = candidates = np.nonzero(canvas.splittable(block))
     known = _known(canvas, block, rows, columns)
-    rivals = own = level = _ranks(worth[first], rows, columns, known, direct)
+    rivals = own = level = _ranks(worth[first], rows, columns, known, direct, brief)
     least = _least(rivals, count)
     for finer, side in zip(worth[first + 1 :], BLOCKS[first + 1 :], strict=False):
         opened = np.flatnonzero(level[DIAGONAL] > least)
@@ -73,7 +76,7 @@ def choose(worth: Worth, canvas: Canvas, block: int, count: int, trusted: bool =
             old_rows, old_columns = np.nonzero(canvas.splittable(side))
             rows, columns = np.append(rows, old_rows), np.append(columns, old_columns)
             ceiling = np.append(ceiling, np.full(len(old_rows), np.inf, np.float32))
-        ranks = _ranks(finer, rows, columns, _known(canvas, side, rows, columns), direct)
+        ranks = _ranks(finer, rows, columns, _known(canvas, side, rows, columns), direct, brief)
         level = np.minimum(ranks, ceiling)
         rivals = np.concatenate((rivals[rivals >= least], level), None)
         least = _least(rivals, count)
@@ -83,6 +86,8 @@ def choose(worth: Worth, canvas: Canvas, block: int, count: int, trusted: bool =
         chosen.flat[np.flatnonzero(own == least)[: count - np.count_nonzero(rivals > least)]] = True
     if direct:
         chosen &= chosen[DIAGONAL] | ~known.any(0)
+    elif brief:  # a tie may have parted a block's DOWN from its DIAGONAL
+        chosen[DOWN] &= chosen[DIAGONAL] | ~chosen[ACROSS]
     return Details(block, candidates[0], candidates[1], chosen, known, direct)
 
 
@@ -154,7 +159,12 @@ def _known(canvas: Canvas, block: int, rows: NDArray[np.intp], columns: NDArray[
 
 
 def _ranks(
-    worth: Planes, rows: NDArray[np.intp], columns: NDArray[np.intp], known: Mask, direct: bool
+    worth: Planes,
+    rows: NDArray[np.intp],
+    columns: NDArray[np.intp],
+    known: Mask,
+    direct: bool,
+    brief: bool,
 ) -> Planes:
     """3 × blocks: their worth. ACROSS and DOWN get at least that of DIAGONAL, which needs them."""
     ranks: Planes = worth.reshape(3, -1).take(rows * worth.shape[2] + columns, 1)
@@ -166,6 +176,11 @@ def _ranks(
         ranks[DIAGONAL] = ranks[:DIAGONAL].min(0)
         weaker = np.where(ranks[ACROSS] < ranks[DOWN], ACROSS, DOWN)
         ranks[weaker, np.arange(len(rows))] = -np.inf
+    elif brief:  # the weaker straight detail and DIAGONAL go together, at their mean worth
+        fresh = np.flatnonzero(~known.any(0))
+        weaker = np.where(ranks[ACROSS, fresh] < ranks[DOWN, fresh], ACROSS, DOWN)
+        pair = (ranks[weaker, fresh] + ranks[DIAGONAL, fresh]) / 2
+        ranks[weaker, fresh] = ranks[DIAGONAL, fresh] = pair
     return ranks
 
 

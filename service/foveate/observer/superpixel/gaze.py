@@ -1,7 +1,8 @@
 """The default gaze: a coarse look at everything, then the details that are worth most.
 
 Blocks of 8 are split first, then of 4, then of 2, in at most two glimpses each: seven in all.
-For early stop the same is done in steps, each of which goes on from what the last one read.
+For early stop the same is done in steps, each of which goes on from what the last one read
+and takes at most one glimpse for each block size.
 """
 
 import math
@@ -26,7 +27,7 @@ would split most blocks anyway, and reading them at once leaves fewer levels to 
 ASKS = 2
 """How many block sizes get a fresh answer from the policy."""
 
-STEPS = (0.3, 0.4, 0.6, 1.0)
+STEPS = (0.3, 0.4, 0.55, 1.0)
 """The share of the allowance that has been spent at the end of each step."""
 
 
@@ -70,7 +71,10 @@ class SuperpixelGaze(Gaze):
         self.policy = load_policy(own, models.provider) if own else models.worth
         self._spent, self._unchecked = 0, False
 
-    def readouts(self, allowance: int, policy: Policy | None = None) -> Iterator[Superpixels]:
+    def readouts(
+        self, allowance: int, policy: Policy | None = None, brief: bool = False
+    ) -> Iterator[Superpixels]:
+        """A `brief` plan takes one glimpse for each block size, where others may take two."""
         canvas, policy = self.canvas, policy or self.policy
         if canvas.first_bin is None:
             yield (look := first_look(canvas.height, canvas.width, allowance))
@@ -84,7 +88,7 @@ class SuperpixelGaze(Gaze):
                 return
             if step < ASKS:
                 worth = policy(canvas)[: BLOCKS.index(blocks[-1]) + 1]
-            chosen = details.choose(worth, canvas, block, allowance, trusted=not self._unchecked)
+            chosen = details.choose(worth, canvas, block, allowance, not self._unchecked, brief)
             for readout in details.readouts(chosen, canvas.height, canvas.width):
                 yield readout
                 allowance -= readout.count
@@ -92,10 +96,14 @@ class SuperpixelGaze(Gaze):
     def steps(self, allowance: int) -> Iterator[Iterator[Superpixels]]:
         rows, columns = grid(self.canvas.height, self.canvas.width)
         for share in STEPS:
-            if (
-                spent := int(share * self.config.allowance)
-            ) >= rows * columns:  # a first look at least
-                yield self.readouts(spent - self._spent)
+            spent = int(share * self.config.allowance)
+            if spent >= rows * columns:  # a first look at least
+                yield self.readouts(spent - self._spent, brief=True)
+
+    def need(self) -> float:
+        """The root of the details' mean worth. Higher powers did worse on held-back photographs."""
+        worths = np.concatenate(self.policy(self.canvas), None)
+        return math.sqrt(np.exp(worths, dtype=np.float64).mean())
 
     def readout_at(self, fovea: Fovea) -> Superpixels:
         canvas = self.canvas

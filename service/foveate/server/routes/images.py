@@ -30,6 +30,7 @@ from foveate.server.workers import jobs
 from foveate.server.workers.bodies import GLIMPSE_TYPES, JSON, RESULT_TYPES
 from foveate.server.workers.costs import time_cost
 from foveate.server.workers.jobs import ResidentInquiry
+from foveate.stopping import RIVALS
 from foveate.targeting.templates.finder import BUDGET
 from foveate.tasks.classifying import TOP
 
@@ -98,14 +99,14 @@ async def classify(request: Request, query: Annotated[ClassifyQuery, Query()]) -
         begin = inquiry.job(ResidentInquiry.begin)
         picture, totals = await upload.run(begin, options, on=inquiry.process)
         while picture is not None:  # no worker waits for the classifier
-            labels = await service.classifier_pool.labels(picture, query.top)
+            labels = await service.classifier_pool.labels(picture, max(query.top, RIVALS))
             if not options.early_stop:
                 break
-            step = inquiry.job(ResidentInquiry.hear, labels[0])
+            step = inquiry.job(ResidentInquiry.hear, labels)
             picture, totals = await service.workers.run(step, cost, inquiry.process)
     body = ClassificationDocument(
         classifier=classifier.name,
-        labels=labels,
+        labels=labels[: query.top],
         glimpses=totals.glimpses,
         pixels_read=totals.pixels_read,
         share=totals.share,

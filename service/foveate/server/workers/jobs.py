@@ -25,7 +25,7 @@ from foveate.server.workers.bodies import JSON, glimpse_body, result_body
 from foveate.stopping import Inquiry
 from foveate.targeting.templates.finder import find
 from foveate.tasks import inference_protocol
-from foveate.tasks.classifying import Label
+from foveate.tasks.classifying import Label, tell
 from foveate.tasks.inference_protocol import Message
 
 MODEL, INPUT, OUTPUT = "foveate", "image", "reconstruction"
@@ -121,8 +121,8 @@ class ResidentInquiry:
         self._inquiry = Inquiry.begin(self._frame(scene), self._options)
         return self._step()
 
-    def hear(self, label: Label) -> tuple[Picture | None, Totals]:
-        self._inquiry.hear(label.index, label.confidence)
+    def hear(self, labels: tuple[Label, ...]) -> tuple[Picture | None, Totals]:
+        tell(self._inquiry, labels)
         return self._step()
 
     def _step(self) -> tuple[Picture | None, Totals]:
