@@ -7,7 +7,7 @@ import { clamp } from "./pictures.js";
 import { render } from "./render.js";
 import { Run } from "./run.js";
 import { Webcam, lastFrame, still } from "./sources.js";
-import { NO_ANSWER, changes, state, update } from "./state.js";
+import { NO_ANSWER, changes, runs, state, update } from "./state.js";
 
 /**
  * @import { Source } from "./sources.js"
@@ -34,7 +34,8 @@ function ask(changed = {}) {
 function choose(source, settings) {
   // A sample's preset suits that sample. The visitor's own choice stays.
   const suggested = state.source?.id && $(state.source.id).dataset.preset === state.preset;
-  const own = suggested ? { preset: "default", budget: undefined } : {};
+  const own =
+    suggested && state.preset !== "default" ? { preset: "default", budget: undefined } : {};
   state.source?.release?.();
   ask({ source, steered: false, looks: [], aim: undefined, lens: undefined, ...(settings ?? own) });
 }
@@ -70,7 +71,8 @@ for (const button of $("sources").querySelectorAll(".sample")) {
   const { preset, budget, lens } = button.dataset;
   const source = still(button.id, alt, async (client) => (await client.request(src)).body);
   const settings = { preset, budget: budget && Number(budget), lens: lens && JSON.parse(lens) };
-  button.onclick = () => choose(source, settings);
+  button.onclick = () =>
+    choose(source, !state.offer || runs(state.offer, preset, state.profile) ? settings : {});
 }
 $("webcam").onclick = () => (state.source?.live ? stopWebcam() : choose(new Webcam()));
 $("upload").onclick = () => $("file").click();

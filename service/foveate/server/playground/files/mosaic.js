@@ -47,7 +47,7 @@ export class Mosaic {
       const area = width * height;
       const light = Math.min(1.25 - 0.13 * Math.log2(Math.min(area, 64)), 1);
       const fill = colour(samples, n, channels, light);
-      const edge = area * zoom ** 2 > 18 ? colour(samples, n, channels, 0.5 * light) : fill;
+      const edge = zoom > 1 && area > 2 ? colour(samples, n, channels, 0.5 * light) : fill;
       const [left, top] = [Math.round(x * zoom), Math.round(y * zoom)];
       const right = Math.min(Math.round((x + width) * zoom), stride);
       for (let row = top; row < Math.round((y + height) * zoom); row++) {

@@ -2,6 +2,7 @@
 
 import { $, element, setText } from "./dom.js";
 import { Pane } from "./panes.js";
+import { runs } from "./state.js";
 import { verdict } from "./verdict.js";
 import { PRESETS, PROFILES, compact, counted, percent } from "./words.js";
 
@@ -132,25 +133,23 @@ function renderControls({
   $("steer").ariaPressed = String(steered);
   setText("steer", steered && !source?.live ? "Start again" : "Steer it yourself");
 
-  const { presets = [], profiles = [], minBudget = 0.01 } = offer ?? {};
-  /** @param {string} preset @param {string} profile */
-  const runs = (preset, profile) =>
-    presets.some((each) => each.name === preset && each.profiles.includes(profile));
-  const names = presets.map(({ name }) => name);
-  renderChoice("preset", names, preset, (name) => runs(name, profile));
-  renderChoice("profile", profiles, profile, (name) => runs(preset, name));
+  if (offer) {
+    const presets = offer.presets.map(({ name }) => name);
+    renderChoice("preset", presets, preset, (name) => runs(offer, name, profile));
+    renderChoice("profile", offer.profiles, profile, (name) => runs(offer, preset, name));
+    $("budget").min = Math.log10(offer.minBudget);
+  }
   setText("preset-note", PRESETS[preset] ?? "");
   setText("profile-note", PROFILES[profile] ?? "");
 
-  $("budget").min = Math.log10(minBudget);
-  renderSlider("budget", Math.log10(budget ?? minBudget), budget ? percent(budget) : "");
+  if (budget) renderSlider("budget", Math.log10(budget), percent(budget));
   renderSlider("radius", radius, `${radius} px`);
   renderSlider("rate", Math.log10(rate), `${compact(rate)} px/s`);
 }
 
-/** @param {string} id @param {string[]} names @param {string} chosen @param {(name: string) => boolean} runs */
-function renderChoice(id, names, chosen, runs) {
-  const options = names.map((name) => ({ value: name, text: name, disabled: !runs(name) }));
+/** @param {string} id @param {string[]} names @param {string} chosen @param {(name: string) => boolean} able */
+function renderChoice(id, names, chosen, able) {
+  const options = names.map((name) => ({ value: name, text: name, disabled: !able(name) }));
   const listed = JSON.stringify([options, chosen]);
   if ($(id).dataset.listed === listed) return; // or a webcam's frames would close an open list
   $(id).replaceChildren(...options.map((option) => element("option", option)));

@@ -71,7 +71,7 @@ export class Webcam {
       this.#track = undefined;
       throw new WebcamStopped();
     }
-    const file = await this.#mirrored(original).convertToBlob();
+    const file = await this.#shrunk(original).convertToBlob();
     return (this.last = { ...(await pictureOf(file)), original });
   }
 
@@ -88,13 +88,13 @@ export class Webcam {
   }
 
   /** A session's frames have one size, so those of a phone that turns are cropped. @param {Size} frame */
-  #mirrored(frame) {
+  #shrunk(frame) {
     const shrink = Math.min(LIVE_SIDE / Math.max(frame.width, frame.height), 1);
     const width = this.last?.width ?? Math.round(frame.width * shrink);
     const height = this.last?.height ?? Math.round(frame.height * shrink);
     const canvas = new OffscreenCanvas(width, height);
     const [pen, scale] = [penOf(canvas), Math.max(width / frame.width, height / frame.height)];
-    pen.setTransform(-scale, 0, 0, scale, width / 2, height / 2);
+    pen.setTransform(scale, 0, 0, scale, width / 2, height / 2);
     pen.imageSmoothingQuality = "high";
     pen.drawImage(this.#video, -frame.width / 2, -frame.height / 2);
     return canvas;

@@ -76,6 +76,11 @@ export function update(changed) {
   changes.dispatchEvent(new Event("change"));
 }
 
+/** Whether the camera can run the preset. @param {Offer} offer @param {string} [preset] @param {string} [profile] */
+export function runs({ presets }, preset, profile = "") {
+  return presets.some(({ name, profiles }) => name === preset && profiles.includes(profile));
+}
+
 /**
  * The question's preset, profile and budget, or the nearest that this server runs.
  * @param {Offer} offer @param {Question} question

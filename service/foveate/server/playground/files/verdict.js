@@ -1,7 +1,7 @@
 /** Which of the two pictures is better, and why. */
 
 import { lensBox, psnr, wholePsnr } from "./pictures.js";
-import { counted } from "./words.js";
+import { counted, percent } from "./words.js";
 
 /**
  * @import { Score } from "./panes.js"
@@ -9,8 +9,8 @@ import { counted } from "./words.js";
  * @typedef {{ ours?: Score, binned?: Score, claim?: string, reason?: string }} Finding
  */
 
-/** Two scores that differ by fewer decibels are a tie. */
-const TIE = 0.2;
+/** Scores that differ by up to this many tenths of a decibel are a tie. */
+const TIE = 2;
 
 /** @param {State} state @returns {Record<"magnified" | "whole" | "model", Finding>} */
 export function verdict(state) {
@@ -24,15 +24,24 @@ export function verdict(state) {
   if (there !== undefined) {
     const rival = Math.round(evenly).toLocaleString("en");
     magnified.reason = `Foveated has ${counted(there, "sample")} here, and evenly binned about ${rival}.`;
+    if (there > 1.1 * evenly && magnified.binned?.better)
+      magnified.reason += " But they crowd into one part, and the rest is coarser.";
   }
 
   const whole = compared(wholePsnr(ours, scene), wholePsnr(binned, scene));
-  if (reading.even) whole.reason = "With these settings, both cameras read even bins.";
-  else if (binned.pixelsRead > reading.pixels) whole.reason = "Even bins took more samples.";
-  else if (whole.ours?.better) whole.reason = "Flat areas need few samples, so edges get more.";
-  else whole.reason = "Samples that go to a few places are missing everywhere else.";
+  whole.reason = wholeReason(whole, binned.pixelsRead / reading.pixels, reading.even);
 
   return { magnified, whole, model: modelFinding(state.opinions) };
+}
+
+/** @param {Finding} whole @param {number} ratio The rival's samples ÷ ours. @param {boolean} even */
+function wholeReason({ ours, binned }, ratio, even) {
+  if (even) return "With these settings, both cameras read even bins.";
+  if (Math.abs(ratio - 1) > 0.1)
+    return `But the nearest even grid on this camera has ${percent(ratio)} as many samples.`;
+  if (ours?.better) return "Flat areas need few samples, so edges get more.";
+  if (binned?.better) return "Samples that go to a few places are missing everywhere else.";
+  return "What some places gain, the others lose.";
 }
 
 /** @param {number} ours @param {number} binned @returns {Finding} */
@@ -40,7 +49,7 @@ function compared(ours, binned) {
   /** @param {number} own @param {number} other */
   const score = (own, other) => ({
     text: own < Infinity ? `PSNR ${own.toFixed(1)} dB` : "exact",
-    better: own - other >= TIE,
+    better: Math.round(10 * own) - Math.round(10 * other) > TIE,
   });
   const scores = { ours: score(ours, binned), binned: score(binned, ours) };
   return { ...scores, claim: claimOf(scores.ours.better, scores.binned.better) };
