@@ -45,6 +45,15 @@ def test_a_long_head_is_told_the_limit(server):
     assert "65,536 bytes" in json.loads(body)["detail"]
 
 
+@pytest.mark.parametrize(("length", "status"), [(65_000, 200), (66_000, 431), (100_000, 431)])
+@pytest.mark.parametrize("count", [1, 100])
+def test_a_head_that_arrives_whole_is_held_to_the_same_limit(server, length, count, status):
+    line = b"Cookie: ".ljust(length // count - 2, b"a") + b"\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n%s\r\n" % (count * line))
+        assert int(connection.recv(100).split()[1]) == status
+
+
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [

@@ -1,6 +1,8 @@
 """Pages of other sites get nothing. Programs, proxies and the server's own page are served."""
 
+import json
 import socket
+import subprocess
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -12,6 +14,7 @@ from tests.programs import running_server
 
 POSTS = ["/v1/reconstruct", "/v1/glimpse", "/v1/classify", "/v1/acquire"]
 GETS = ["/", "/healthz", "/metrics", "/v1/bandwidth", "/v2", "/playground/main.js"]
+NAMES = "MAP stranger* 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 SERVED, REFUSED = (200, 200, 101), (403, 403, 403)
 
 
@@ -83,6 +86,19 @@ def test_programs_in_a_cluster_are_served(statuses, server, host):
     assert statuses(server, host) == SERVED
 
 
+def test_node_is_not_taken_for_a_browser(server):
+    code = """
+        const { promise, resolve } = Promise.withResolvers();
+        const echo = require("http").createServer((request, reply) => {
+            reply.end();
+            resolve(request.headers);
+        }).listen(0, "127.0.0.1", () => fetch(`http://127.0.0.1:${echo.address().port}`));
+        promise.then((headers) => { console.log(JSON.stringify(headers)); process.exit(); });
+    """
+    headers = json.loads(subprocess.check_output([program("node"), "-e", code]))
+    assert server.http.get("/v1/bandwidth", headers=headers | {"host": "foveate"}).is_success
+
+
 def test_under_any_name_a_request_that_no_browser_sends_is_served(statuses, server):
     assert statuses(server, "foveate.example") == (403, 200, 101)
 
@@ -93,6 +109,18 @@ def test_what_the_operator_named_is_served(statuses, named):
     assert statuses(named, "localhost", "https://friend.example") == SERVED
     asked = named.http.get("/healthz", headers={"Origin": "https://friend.example"})
     assert asked.headers["access-control-allow-origin"] == "https://friend.example"
+
+
+def test_a_named_site_may_send_and_read_binary_tensors(named):
+    site, header = {"Origin": "https://friend.example"}, "inference-header-content-length"
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": header}
+    preflight = named.http.options("/v2/models/foveate/infer", headers=site | asked)
+    assert (preflight.status_code, preflight.headers["access-control-allow-headers"]) == (
+        200,
+        header,
+    )
+    reply = named.http.post("/v2/models/foveate/infer", headers=site)
+    assert header in reply.headers["access-control-expose-headers"].lower()
 
 
 def test_with_a_key_any_name_will_do_but_not_any_site(statuses):
@@ -119,9 +147,15 @@ ATTEMPTS = """async ([url, png]) => {
 }"""
 
 
+DISGUISES = """() => Promise.all(["", "*", "en"].map(async (language) => {
+    const headers = { "Accept-Language": language, "User-Agent": "node", "Sec-Fetch-Mode": "cors" };
+    return (await fetch("/v1/bandwidth", { headers, cache: "no-store" })).status;
+}))"""
+
+
 def test_in_chromium_only_the_servers_own_page_gets_work_or_data(server, named, png):
     path = program("chromium", "chromium-browser", "google-chrome")
-    flags = ["--host-resolver-rules=MAP *.example 127.0.0.1", "--no-proxy-server"]
+    flags = [f"--host-resolver-rules={NAMES}", "--no-proxy-server"]
     rebound = f"http://stranger.example:{server.port}"
 
     def frames():
@@ -138,6 +172,12 @@ def test_in_chromium_only_the_servers_own_page_gets_work_or_data(server, named, 
         assert gains(server.url, server.url) == [True] * 4
         assert gains(rebound, rebound) == [False] * 4
         assert gains(f"http://localhost:{named.port}", server.url) == [False] * 4
+        dotless = f"http://stranger:{server.port}"
+        assert gains(dotless, dotless) == [False] * 4
+        assert page.evaluate(DISGUISES) == [403] * 3
         with page.expect_navigation() as followed:
             page.evaluate("(url) => { location = url; }", f"{server.url}/healthz")
         assert followed.value.status == 200
+
+        page.goto(f"{server.url}/docs")  # no other name resolves
+        page.get_by_text("/v1/reconstruct", exact=True).wait_for()

@@ -67,6 +67,10 @@ def test_nested_data_is_read_in_row_order(server, photo):
         ({"parameters": {"budget": 7}}, "budget"),
         ({"parameters": {"budjet": 0.1}}, "unknown option 'budjet'"),
         ({"outputs": [triton.InferRequestedOutput("label")]}, "the one output"),
+        (
+            {"outputs": [triton.InferRequestedOutput("reconstruction", class_count=5)]},
+            "no parameter 'classification'",
+        ),
         ({"request_compression_algorithm": "gzip"}, "uncompressed"),
         ({"model_version": "2"}, "no model"),
     ],

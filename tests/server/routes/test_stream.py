@@ -1,4 +1,7 @@
 import socket
+import struct
+import sys
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -52,6 +55,13 @@ def test_a_paced_session_is_never_ahead_of_its_link(server, png):
     assert summary["sensor"]["seconds"] == pytest.approx(expected)
     assert sum(glimpse["sensor_seconds"] for glimpse in glimpses) == pytest.approx(expected)
     assert summary["wall"]["seconds"] > expected - 0.002  # the loop's clock counts milliseconds
+
+
+def test_an_exposure_alone_paces(server, png):
+    with stream(server) as client:
+        client.ask("open", png, preset="uniform", exposure=0.5)
+        client.ask("look")
+        assert client.ask("close")["wall"]["seconds"] > 0.498
 
 
 def test_the_client_stops_a_run(server, png):
@@ -136,6 +146,35 @@ def test_an_idle_stream_is_closed_with_its_summary(empty, png):
         client.ask("open", png)
         (error, summary), code = client.rest()
     assert (code, error["status"], summary["type"]) == (1001, 408, "summary")
+
+
+def test_pings_and_pongs_do_not_keep_an_idle_stream_open(empty):
+    with stream(empty, ping_interval=0.1) as client:
+        assert client.rest()[1] == 1001
+
+
+def test_a_message_is_not_idle_while_it_arrives_but_is_once_it_stalls(empty, png):
+    message = b'{"type": "open"}\n' + png
+    frame = struct.pack(">BBQ4x", 0x82, 0xFF, len(message)) + message
+    with stream(empty) as client:
+        for piece in np.array_split(np.frombuffer(frame, np.uint8), 15):
+            client.socket.socket.sendall(piece)
+            time.sleep(0.15)
+        assert client.receive()["type"] == "ready"
+        client.socket.socket.sendall(frame[:100])
+        assert client.rest()[1] == 1001
+
+
+def test_only_the_idle_timeout_ends_a_stream_whose_client_answers_no_ping(png):
+    code = (  # pings come, and would be overdue, 2,000 times sooner
+        "import functools, uvicorn, foveate.cli.main as m; uvicorn.Config = functools.partial("
+        "uvicorn.Config, ws_ping_interval=0.01, ws_ping_timeout=0.01); m.main()"
+    )
+    with running_server(command=(sys.executable, "-c", code)) as server, stream(server) as client:
+        client.ask("open", png, preset="uniform", exposure=0.2)
+        for _ in range(4):  # the server reads nothing more, so no pong, until it comes to these
+            client.send("look", fovea={"x": 9, "y": 9})
+        assert [client.receive()["type"] for _ in range(4)] == ["glimpse"] * 4
 
 
 def test_a_client_that_vanishes_during_a_long_glimpse_leaves_nothing(server, png):
