@@ -10,6 +10,8 @@ FROM python:3.14-slim
 COPY --from=build /opt/foveate /opt/foveate
 # Inside a container, loopback is out of reach of a published port.
 ENV PATH=/opt/foveate/bin:$PATH FOVEATE_HOST=0.0.0.0 FOVEATE_PORT=8000
+# `docker stop` kills after 10 s, and clients must be told before that.
+ENV FOVEATE_SHUTDOWN_TIMEOUT=8
 USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10s \

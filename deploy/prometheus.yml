@@ -3,5 +3,7 @@ global:
 
 scrape_configs:
   - job_name: foveate
+    authorization:
+      credentials_file: foveate-key # beside this file
     static_configs:
       - targets: ["foveate:8000"]

@@ -14,6 +14,7 @@ import pytest
 import skimage.data
 
 from foveate.images.writer import encode
+from foveate.server.app import FAREWELL
 from tests.clients.outside import program
 from tests.integrations.processes import answer, running
 from tests.programs import free_port
@@ -27,10 +28,14 @@ def instructions(path):
     return re.findall(r"^([A-Z]+) (.*)", text, re.MULTILINE)
 
 
+def composed(**variables):
+    command = [program("docker-compose"), "config", "--format", "json"]
+    return json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | variables))
+
+
 @pytest.fixture(scope="module")
 def services():
-    command = [program("docker-compose"), "config", "--format", "json"]
-    return json.loads(subprocess.check_output(command, cwd=ROOT))["services"]
+    return composed()["services"]
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +73,23 @@ def test_ports_are_on_loopback_and_nothing_runs_as_root(services):
         assert dict(instructions(path))["USER"].split(":")[0] not in ("0", "root")
 
 
-def test_the_three_programs_work_together(services, image, tmp_path):
+def test_without_a_key_the_service_is_given_none(services):
+    assert services["foveate"]["environment"].get("FOVEATE_API_KEY") is None
+
+
+def test_shutdown_ends_before_the_engine_kills(services):
+    ours = services["foveate"]
+    (seconds,) = re.findall(r"SHUTDOWN_TIMEOUT=(\d+)", (ROOT / "Dockerfile").read_text())
+    assert int(seconds) + FAREWELL < 10  # docker run's own allowance
+    grace = int(ours["stop_grace_period"].removesuffix("s"))
+    assert int(ours["environment"]["FOVEATE_SHUTDOWN_TIMEOUT"]) + FAREWELL < grace
+
+
+def test_the_three_programs_work_together_with_a_key(image, tmp_path):
+    project = composed(FOVEATE_API_KEY="sesame")
+    services = project["services"]
+    (key,) = services["prometheus"]["configs"]
+    (tmp_path / Path(key["target"]).name).write_text(project["configs"][key["source"]]["content"])
     prometheus, steps = program("prometheus"), dict(instructions("Dockerfile"))
     ours, theirs, scraper = free_port(), free_port(), free_port()
 
@@ -100,6 +121,8 @@ def test_the_three_programs_work_together(services, image, tmp_path):
         assert succeeds(health)
         http.get("/playground/foveate.js").raise_for_status()
 
+        assert http.get("/metrics").status_code == 401
+        http.headers["Authorization"] = "Bearer sesame"
         reply = http.post("/v1/classify", content=encode(skimage.data.coffee())).json()
         assert "espresso" in [label["name"] for label in reply["labels"]]
         query = f"http://127.0.0.1:{scraper}/api/v1/query?query=foveate_pixels_read_total>0"
