@@ -21,6 +21,7 @@ from foveate.observer.networks.models import (
     FORMAT,
     FORMAT_KEY,
     ROLE_KEY,
+    SETTINGS_KEY,
     add_to_manifest,
 )
 from foveate_training.weights import Network
@@ -54,6 +55,8 @@ def writing_model(model: onnx.ModelProto, network: Network, path: Path) -> Itera
     metadata = {FORMAT_KEY: FORMAT, ROLE_KEY: network.role}
     if network.runs and all(run.classes for run in network.runs):
         metadata[CLASSES_KEY] = json.dumps(sorted({n for run in network.runs for n in run.classes}))
+    if network.settings:
+        metadata[SETTINGS_KEY] = json.dumps(network.settings)
     onnx.helper.set_model_props(model, metadata)
     with files.replacing(path) as draft:
         onnx.save(model, draft)

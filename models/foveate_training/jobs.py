@@ -51,9 +51,13 @@ class Job(ABC):
     def read_photos(self, size: int) -> Photos:
         return Photos(self.photos, size, self.limit, self.skip, self.device)
 
+    def begin(self) -> None:
+        """Mark the checkpoints as this job's, so that the same command resumes it."""
+        files.write(self._marker, self._identity)
+
     def fit(self, stage: str, objective: Objective, duration: Duration) -> int:
         """Train or resume one named stage of the job. Returns its number of steps."""
-        files.write(self._marker, self._identity)
+        self.begin()
         return fit(objective, duration, self.rate, self.checkpoints / f"{stage}.pt")
 
     def record(self, photos: int, steps: int, **details: Any) -> Run:

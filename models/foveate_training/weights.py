@@ -1,7 +1,7 @@
 """A network as a safetensors file: its weights, its shape, and the runs that trained it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -36,6 +36,8 @@ class Network(nn.Module):
     """The first sentence of its card."""
     half_from = 2_000
     """Tensors with at least this number of values are stored in half precision."""
+    settings: Mapping[str, float] = {}
+    """What the product must know beside the weights. It goes into the ONNX file's metadata."""
 
     def __init__(self, **shape: object) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 import foveate_weights
 from foveate.cli import flags
-from foveate.cli.console import say, skipping
+from foveate.cli.console import progress, say, skipping
 from foveate.cli.receipts import Outputs, protect
 from foveate.errors import OptionError, check_choice, needs
 from foveate.observer.networks.models import (
@@ -24,7 +24,11 @@ from foveate.observer.networks.models import (
     MANIFEST,
     POLICY,
     RECONSTRUCTOR,
+    WINDOWS,
 )
+from foveate.observer.presets import WINDOWS_BUDGET
+from foveate.options import MIN_BUDGET
+from foveate.tasks.detectors import THRESHOLD, load_detector
 
 TEACHERS = ("resnet18.tv_in1k", "resnet18.a1_in1k", "mobilenetv3_large_100.ra_in1k")
 
@@ -42,17 +46,27 @@ Terms = Annotated[str, Option(help="The photographs' source and terms, for the c
 Export = Annotated[bool, Option(help="Write the ONNX file and its card at the end.")]
 
 _NOT_IN_COMMAND = {"photos", "output", "terms", "export", "overwrite", "as_json"}
+_TEACHER_FLAGS = {"teacher", "size", "policy_minutes", "policy_steps"}
+_WINDOW_FLAGS = {"budget", "target", "detector", "threshold"}
+
+
+def _for_windows(text: str, *names: str, **settings: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="For --preset windows", **settings)
 
 
 def train(
     context: typer.Context,
-    photos: Unlabelled,
+    photos: Annotated[
+        Path, Argument(help="A folder of photographs. Only --preset windows needs labels.")
+    ],
     output: Annotated[Path, Option("--output", "-o", help="A new folder.")] = Path("trained"),
-    preset: Annotated[str, Option(help="default, or binned for even bins.")] = "default",
+    preset: Annotated[str, Option(help="default, binned or windows.")] = "default",
     bayer: Annotated[
         bool, Option("--bayer", help="Train default's reconstructor for a Bayer sensor.")
     ] = False,
-    minutes: Annotated[float, Option(help="Time for the reconstructor.")] = 8.0,
+    minutes: Annotated[
+        float, Option(help="Time for the reconstructor, or for the window policy.")
+    ] = 8.0,
     steps: Steps = None,
     policy_minutes: Annotated[
         float | None,
@@ -72,37 +86,76 @@ def train(
     ] = False,
     rate: Annotated[
         float | None,
-        Option(help="The peak learning rate.", show_default="0.0002, or 0.0015 from scratch"),
+        Option(
+            help="The peak learning rate.",
+            show_default="0.0002; 0.0015 from scratch; 0.012 for windows",
+        ),
     ] = None,
     size: Annotated[int, Option(help="The side at which your classifier sees images.")] = 224,
-    limit: Limit = 20_000,
+    budget: Annotated[
+        float, _for_windows("The budget that you will use most.", min=MIN_BUDGET, max=0.5)
+    ] = WINDOWS_BUDGET,
+    target: Annotated[
+        list[str] | None, _for_windows("A class to look for; may repeat.", show_default="all")
+    ] = None,
+    detector: Annotated[
+        str | None, _for_windows("Label the folder, or a video, with this detector.")
+    ] = None,
+    threshold: Annotated[
+        float, _for_windows("The lowest score of the detector's boxes.", min=0, max=1)
+    ] = THRESHOLD,
+    limit: Annotated[
+        int | None,
+        Option(
+            min=2,
+            help="The most photographs to hold in memory.",
+            show_default="20000, or 2000 for windows",
+        ),
+    ] = None,
     terms: Terms = "",
     seed: flags.Seed = 0,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Train the saccade policy and the reconstructor. Run it again to resume."""
+    """Train a preset's networks on your own photographs. Run it again to resume."""
     if from_scratch and start:
         raise OptionError("--from-scratch takes no --start")
-    check_choice("preset", preset, ["default"] if bayer else ["default", BINNED])
-    alone = BAYER if bayer else BINNED if preset == BINNED else None  # it has no policy to train
+    check_choice("preset", preset, ["default"] if bayer else ["default", BINNED, WINDOWS])
+    alone = BAYER if bayer else None if preset == "default" else preset  # it has no saccade policy
+    unused = _TEACHER_FLAGS if alone == WINDOWS else _WINDOW_FLAGS
+    flags.allow_only(context, context.params.keys() - unused, f"the preset {preset}")
     if alone and (policy_minutes or policy_steps):
         raise OptionError(f"the {alone} model is a reconstructor alone; give no time for a policy")
     if not alone and policy_minutes is None and policy_steps is None:
         policy_minutes, policy_steps = minutes / 4, steps and math.ceil(steps / 4)
     if rate is None:  # fine-tuning is gentle, so that a short run keeps what its start had learnt
-        rate = 1.5e-3 if from_scratch else 2e-4
+        rate = 0.012 if alone == WINDOWS else 1.5e-3 if from_scratch else 2e-4
+    limit = limit or (2_000 if alone == WINDOWS else 20_000)
     with needs("train", "Training"):
         import torch
 
-        from foveate_training.jobs import FolderJob
-        from foveate_training.superpixel import train as training
+        from foveate_training.jobs import FolderJob, Job
+        from foveate_training.superpixel import train as superpixel
         from foveate_training.superpixel import train_binned_and_bayer
         from foveate_training.trainer import Duration
+        from foveate_training.windows import sources
+        from foveate_training.windows import train as windows
 
-    policy = Duration(policy_minutes or 0, policy_steps)
+    def run(job: Job) -> superpixel.Scores | windows.Scores:
+        on_cpu = replace(job, device=torch.device("cpu"))
+        if alone == WINDOWS:
+            if detector:
+                scenes = sources.detected(job, target or (), load_detector(detector), threshold)
+            else:
+                scenes = sources.labelled(job, target or ())
+            return windows.train(on_cpu, progress(scenes, "Reading scenes"), budget, start)
+        first = None if from_scratch else start or foveate_weights.FOLDER
+        if alone:
+            return train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, first, size)
+        policy = Duration(policy_minutes or 0, policy_steps)
+        return superpixel.train(job, policy, teacher or TEACHERS, first, size)
+
     command = _command(context, policy_minutes=policy_minutes, policy_steps=policy_steps)
-    start = None if from_scratch else start or foveate_weights.FOLDER
     suffixes = (".onnx", ".safetensors", ".md")
     models = [alone] if alone else [POLICY, RECONSTRUCTOR]
     names = [MANIFEST, *(name + each for name in models for each in suffixes)]
@@ -111,11 +164,7 @@ def train(
         duration = Duration(minutes, steps)
         job = FolderJob(photos, output, command, duration, rate, limit, seed, terms, skip)
         protect([], outputs)
-        if alone:
-            on_cpu = replace(job, device=torch.device("cpu"))
-            scores = train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, start, size)
-        else:
-            scores = training.train(job, policy, teacher or TEACHERS, start, size)
+        scores = run(job)
         if as_json:
             typer.echo(json.dumps({"output": str(output), **asdict(scores)}, indent=2))
         else:

@@ -21,10 +21,12 @@ from foveate.observer.windows.planner import Target
 
 STRIDE = 2
 """The samples of the overview between one of the policy's answers and the next."""
-LEAST_CHANCE = 0.04
+LEAST_CHANCE = 0.01
 MOST_TARGETS = 2 * MAX_WINDOWS
 MARGIN, SLACK = 0.08, 0.5
 """What is read round a box: this share of its sides, and this many samples of the overview."""
+FINEST = 0.75
+"""An overview with bins below this share of those that the policy was trained on is shrunk."""
 _CELL = 4
 """The side of a tile's cell, in samples of the overview."""
 
@@ -46,7 +48,7 @@ class Needs:
     reserve: int
     """The samples that the windows of a busy scene take."""
     bin: float
-    """The finest overview that the policy knows. A finer one is shrunk for it."""
+    """The bin of the overviews that the policy was trained on."""
 
     def reserved(self, allowance: int) -> int:
         return round(min(max(self.reserve, 0.2 * allowance), 0.6 * allowance))
@@ -68,8 +70,8 @@ class Trained:
 
     def targets(self, overview: View, noise: float, allowance: int) -> list[Target]:
         window, picture = overview
-        if (most := window.width / self._needs.bin) < picture.shape[1]:
-            size = math.ceil(most), math.ceil(window.height / self._needs.bin)
+        if window.width < FINEST * self._needs.bin * picture.shape[1]:
+            size = [math.ceil(side / self._needs.bin) for side in (window.width, window.height)]
             picture = np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BOX))
         scale = np.array([window.width / picture.shape[1], window.height / picture.shape[0]])
         found = []

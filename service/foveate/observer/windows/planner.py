@@ -1,8 +1,9 @@
 """From likely targets to the windows that are expected to gain most for each sample."""
 
+import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from foveate.camera.windows import MAX_WINDOWS, Window
@@ -29,6 +30,18 @@ class Target(NamedTuple):
         return Target(left - margin, top - margin, right + margin, bottom + margin, *rest)
 
 
+@dataclass(frozen=True)
+class _Offer:
+    """A window, the targets that it is expected to make readable, and the samples that it adds."""
+
+    window: Window
+    gain: float
+    cost: int
+
+    def __lt__(self, other: _Offer) -> bool:
+        return self.gain * other.cost < other.gain * self.cost
+
+
 def plan(
     targets: Iterable[Target], allowance: int, overview_bin: float, config: ObserverConfig
 ) -> tuple[Window, ...]:
@@ -36,18 +49,24 @@ def plan(
     most = min(config.profile.windows or MAX_WINDOWS, MAX_WINDOWS)
     sides = config.profile.bins or range(1, math.ceil(overview_bin) + 1)
     offers = [offer for target in targets for offer in _offers(target, sides, overview_bin, config)]
+    heapq.heapify_max(offers)
     chosen: list[Window] = []
-    for _, window in sorted(offers, key=lambda offer: -offer[0]):
-        if window.count <= allowance:
-            cheapest = min((way for way in _ways(chosen, window) if len(way) <= most), key=_cost)
-            chosen = cheapest if _cost(cheapest) <= allowance else chosen
+    while offers:
+        offer = heapq.heappop_max(offers)
+        cheapest = min((way for way in _ways(chosen, offer.window) if len(way) <= most), key=_cost)
+        if (cost := _cost(cheapest)) > allowance:
+            continue
+        if (extra := cost - _cost(chosen)) > offer.cost:  # it had to be joined to a distant window
+            heapq.heappush_max(offers, replace(offer, cost=extra))
+        else:
+            chosen = cheapest
     return tuple(_in_whole_bins(window, config) for window in chosen)
 
 
 def _offers(
     target: Target, sides: Sequence[int], overview_bin: float, config: ObserverConfig
-) -> Iterator[tuple[float, Window]]:
-    """Ever finer windows on the target, each with its gain for a sample over the one before."""
+) -> Iterator[_Offer]:
+    """Ever finer windows on the target, each with what it adds to the one before."""
 
     def readable(side: float) -> float:
         return 1 / (1 + (HALF_READABLE * side / target.bin) ** 4)
@@ -60,7 +79,9 @@ def _offers(
     for detail in DETAILS if min(width, height) > 0 else ():
         side = min(sides, key=lambda side: abs(math.log(side * detail / target.bin)))
         if side < 0.9 * last and (window := Window(left, top, width, height, side)).count > spent:
-            yield target.chance * (readable(side) - readable(last)) / (window.count - spent), window
+            yield _Offer(
+                window, target.chance * (readable(side) - readable(last)), window.count - spent
+            )
             last, spent = side, window.count
 
 
