@@ -83,6 +83,10 @@ class ClassifierError(ModelError):
     """The classifier is down, or its answer is malformed."""
 
 
+class RefusedError(ClassifierError):
+    """The classifier's server answered with an error."""
+
+
 class SlowClassifierError(ClassifierError):
     """The classifier did not answer in time."""
 

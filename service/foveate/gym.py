@@ -25,6 +25,7 @@ from foveate.observer.observer import Observer
 from foveate.observer.presets import find_preset
 from foveate.options import Options, takes_options
 from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
+from foveate.tasks.conventions import with_normalisation
 
 with needs("gym", "The Gymnasium environment"):
     import gymnasium
@@ -57,7 +58,9 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
         render_mode: str | None = None,
     ) -> None:
         self.images = find_images(Path(images)) if isinstance(images, str | os.PathLike) else images
-        self.classifier = None if classifier is None else load_classifier(classifier, options.size)
+        self.classifier = None
+        if classifier is not None:
+            self.classifier = with_normalisation(load_classifier(classifier, options.size))
         self.size = options.size or (self.classifier or Classifier).size
         self.options = replace(options, size=None if self.classifier else self.size)
         self.grid, self.saccades, self.labels = grid, saccades, labels
@@ -151,9 +154,9 @@ class SaccadeEnv(gymnasium.Env[Picture, np.int64]):
             self.classifier and len(self.labels) == len(self.images)
         ):
             raise OptionError("labels need a classifier, and there must be one for each image")
-        if self.classifier and self.classifier.size != self.size:
+        if self.classifier and self.classifier.shape != (self.size, self.size):
             raise OptionError(
-                f"size is {self.size}, but the classifier's is {self.classifier.size}"
+                f"size is {self.size}, but the classifier's is {self.classifier.shape}"
             )
         if self.render_mode not in (None, *self.metadata["render_modes"]):
             raise OptionError(f"render_mode must be 'rgb_array' or None, got {self.render_mode!r}")

@@ -57,7 +57,7 @@ def test_early_stop_classifies_only_what_still_runs_and_equals_classify(stripes)
     judge = Classifier(sure_of_rows, size=64)
     report = evaluate(stripes, judge, [0.3], early_stop=True, limit=8)
 
-    assert batches[:6] == [8, 8, 8, 4, 4, 8]  # the originals, four steps, the baseline
+    assert batches[2:8] == [8, 8, 8, 4, 4, 8]  # the originals, four steps, the baseline
     easy, hard = (classify(stripes / f"{n}/{n}.png", judge, 0.3, early_stop=True) for n in (0, 1))
     assert easy.share < hard.share
     assert report.row("default", 0.3).share == pytest.approx((easy.share + hard.share) / 2)
@@ -101,10 +101,9 @@ def test_a_users_preset_is_measured_as_an_object_and_by_its_module(stripes, tmp_
 
 
 def test_without_labels_the_original_answer_is_the_truth(stripes):
-    report = evaluate(
-        stripes / "1", lambda pictures: np.full(len(pictures), 7), presets=["uniform"], limit=3
-    )
-    assert (report.labelled, report.images, report.row("uniform", 0.1).top1.value) == (False, 3, 1)
+    judge = Classifier(sharp_stripes, size=64)
+    report = evaluate(stripes, judge, 0.9, "uniform", limit=3, unlabelled=True)
+    assert (report.labelled, report.images, report.row("uniform", 0.9).top1.value) == (False, 3, 1)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +111,7 @@ def test_without_labels_the_original_answer_is_the_truth(stripes):
     [
         (lambda pictures: "cat", "scores or"),
         (lambda pictures: np.full((len(pictures), 2), np.nan), "NaN"),
-        (lambda pictures: np.zeros((len(pictures), 2)), "only the outputs 0 to 1"),
+        (lambda pictures: np.zeros((len(pictures), 4)), "only the outputs 0 to 3"),
     ],
 )
 def test_a_classifier_that_does_not_fit_is_refused(stripes, answer, cause):
@@ -180,8 +179,11 @@ def test_a_timm_name_gives_timms_own_answer_and_class_names():
 
 
 def test_a_module_is_judged_in_eval_mode_and_left_as_it_was(stripes):
-    pooling = (torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten())
-    model = torch.nn.Sequential(torch.nn.BatchNorm2d(3), *pooling).bfloat16()
+    class Direction(torch.nn.Module):
+        def forward(self, x):
+            return torch.stack([x.diff(dim=axis).abs().mean((1, 2, 3)) for axis in (2, 3)], 1)
+
+    model = torch.nn.Sequential(torch.nn.BatchNorm2d(3), Direction()).bfloat16()
 
     report = evaluate(stripes, model, np.array([0.02, 1], np.float32), "uniform", limit=2)
 

@@ -5,7 +5,9 @@ import onnx.parser
 
 
 def save(path, graph):
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 17]> {graph}'), path)
+    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 17]> {graph}')
+    onnx.helper.set_model_props(model, {"Image.NominalPixelRange": "Normalized_1_1"})
+    onnx.save(model, path)
     return path
 
 

@@ -67,6 +67,8 @@ def evaluate(
     crop: Annotated[float | None, _classifier_flag("crop", "share of the short side")] = None,
     mean: Annotated[Colour | None, _classifier_flag("mean", "mean, from 0 to 1")] = None,
     std: Annotated[Colour | None, _classifier_flag("std", "standard deviation")] = None,
+    squash: flags.Squash = None,
+    bgr: flags.Bgr = None,
     half: flags.Half = False,
     ray: flags.Ray = None,
     overwrite: flags.Overwrite = False,
@@ -86,7 +88,16 @@ def evaluate(
         _check_plot(plot)
     spread = cluster_map(ray) if ray else map
     judge = evaluation.load_classifier(
-        classifier, size, mean, std, half, options.provider, crop=crop, classes=classes
+        classifier,
+        size,
+        mean,
+        std,
+        half,
+        options.provider,
+        crop=crop,
+        classes=classes,
+        squash=squash,
+        bgr=bgr,
     )
     report = evaluation.evaluate(
         folder,

@@ -82,8 +82,18 @@ Rate = Annotated[
 Exposure = Annotated[float | None, Option(help="The seconds for each glimpse.", show_default="0")]
 Runs = Annotated[int, simulated("Runs of each case.")]
 Seed = Annotated[int, Option(min=0, help=OPTIONS["seed"].help)]
-Classifier = Annotated[str, Option(help="A timm name, an ONNX file or http://HOST/v2/models/NAME.")]
-Half = Annotated[bool, Option("--half", help="Run a timm classifier in bfloat16.")]
+Classifier = Annotated[
+    str,
+    Option(
+        help="A timm or Hugging Face name, a torch model's module:name, an ONNX file or "
+        "http://HOST/v2/models/NAME."
+    ),
+]
+Squash = Annotated[
+    bool | None, Option(help="The classifier takes the whole image, out of proportion.")
+]
+Bgr = Annotated[bool | None, Option("--bgr/--rgb", help="The order of the classifier's channels.")]
+Half = Annotated[bool, Option("--half", help="Run a torch classifier in bfloat16.")]
 Limit = Annotated[int | None, Option(min=1, help="The number of images, spread over the folder.")]
 Ray = Annotated[
     str | None,

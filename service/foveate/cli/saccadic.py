@@ -1,7 +1,6 @@
 """`foveate saccadic`: the networks and experiments of Liu et al. (2024)."""
 
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -53,7 +52,7 @@ def experiment(
     """Run one of the paper's experiments, and write its table and plot. Run it again to resume."""
     from foveate.evaluation import load_classifier, runner
     from foveate.evaluation.cache import ResultCache
-    from foveate.evaluation.labels import find_examples
+    from foveate.evaluation.settling import settle_folder
     from foveate.papers.saccadic.experiments import EXPERIMENTS, Setup
 
     check_choice("experiment", name, EXPERIMENTS)
@@ -64,10 +63,13 @@ def experiment(
     read = [*originals, Path(classifier), *(actor or ())]
     tables = plan_experiments([name], output, overwrite, folder, read)
     check_options(options)
-    judge = load_classifier(classifier, half=half, provider=options.provider)
-    judge = replace(judge, crop=1, squash=True) if uncropped else judge
+    crop, squash = (1, True) if uncropped else (None, None)
+    judge = load_classifier(
+        classifier, half=half, provider=options.provider, crop=crop, squash=squash
+    )
     source = Path(classifier).read_bytes() if Path(classifier).is_file() else classifier
-    examples = spread(find_examples(folder, judge.classes), limit)
+    settled, examples = settle_folder(judge, folder, options)
+    judge, examples = settled.classifier, spread(examples, limit)
     if examples[0].label is None:
         raise LabelError("the experiments need labels: a labels.csv, or a sub-folder a class")
     failures: set[str] = set()
@@ -84,7 +86,8 @@ def experiment(
         failures.update(done.failures)
         return done
 
-    with closing(ResultCache(cache or Path(f"{output}.sqlite"), source, half)) as results:
+    identity = source, half, judge.normalisation
+    with closing(ResultCache(cache or Path(f"{output}.sqlite"), *identity)) as results:
         setup = Setup(measure, options, periphery or (), actor or ())
         run_experiments(tables, EXPERIMENTS, lambda _: setup, as_json)
     with skipping() as skip:

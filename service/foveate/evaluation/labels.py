@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -12,10 +13,12 @@ from pathlib import Path
 from foveate.errors import LabelError
 from foveate.files import read_text
 from foveate.images.folders import find_images
+from foveate.tasks.class_names import fitted
 
 TABLES = ("labels.csv", "gt-final_test.csv")  # the second comes with GTSRB's test set
 FILE_COLUMNS = ("file", "filename", "file name", "path", "image")
 CLASS_COLUMNS = ("class", "label", "classid", "class id")
+BY_NAME = "the outputs' names"
 
 
 @dataclass(frozen=True)
@@ -26,18 +29,87 @@ class Example:
 
 def find_examples(folder: Path, classes: Sequence[Sequence[str]] = ()) -> list[Example]:
     """The folder's images. `classes` holds each output's names, to match labels that are words."""
+    labels = find_labels(folder)
+    numbers = _numbers(set(filter(None, labels.values())), classes)
+    return [Example(path, numbers[name] if name else None) for path, name in labels.items()]
+
+
+def find_labels(folder: Path) -> dict[Path, str | None]:
+    """The folder's images, each with its label as it is written, if the folder has labels."""
     images = find_images(folder)
     beside = {path.name.lower(): path for path in folder.iterdir()}
     if table := next((beside[name] for name in TABLES if name in beside), None):
         named = _from_table(table, images)
     elif all(path.parent == folder for path in images):
-        return [Example(path) for path in images]
+        return dict.fromkeys(images)
     elif stray := next((path for path in images if path.parent == folder), None):
         raise LabelError(f"{stray} is outside the class folders, so it has no class")
     else:
         named = {path: path.relative_to(folder).parts[0] for path in images}
-    numbers = _numbers(set(named.values()), classes)
-    return [Example(path, numbers[name]) for path, name in sorted(named.items())]
+    return dict(sorted(named.items()))
+
+
+def class_orders(
+    labels: set[str], classes: Sequence[Sequence[str]], outputs: int | None
+) -> dict[str, dict[str, int]]:
+    """Each usual way of giving the labels to a model's outputs, by name. The plainest comes first.
+
+    `outputs` counts them, where it is known. Where its `classes` name the labels, there is one way.
+    """
+    if (names := fitted(classes, outputs or len(classes))) is None:
+        if len(classes) + 1 != outputs:
+            raise LabelError(f"the classifier has {outputs} outputs, but {len(classes)} are named")
+        return _with_background(BY_NAME, _numbers(labels, classes), "a background last")
+    numbers = {label: n for label in labels if (n := _number(label)) is not None}
+    known = {_plain(alias) for aliases in classes for alias in aliases}
+    if all(_plain(label) in known for label in labels) or (classes and len(numbers) < len(labels)):
+        return {BY_NAME: _numbers(labels, names)}
+
+    count = outputs or len(labels)
+    orders: dict[str, dict[str, int]] = {}
+    if len(numbers) == len(labels):
+        orders |= _with_background("the labels' numbers", numbers)
+        orders["the labels' numbers, less 1"] = {label: n - 1 for label, n in numbers.items()}
+        for span in (range(count), range(1, count + 1)):  # the folder may lack some classes
+            ranks = _ranks(sorted(map(str, span)))
+            as_text = {label: ranks.get(str(n), -1) for label, n in numbers.items()}
+            orders[f"the numbers from {span.start}, sorted as text"] = as_text
+        if count == len(labels):
+            orders["the labels' numbers, in order"] = _ranks(
+                sorted(labels, key=numbers.__getitem__)
+            )
+    for name, key in (("sorted as text", str), ("sorted without regard to case", str.casefold)):
+        if count - len(labels) in (0, 1):
+            orders |= _with_background(
+                f"the labels {name}", _ranks(sorted(sorted(labels), key=key))
+            )
+    usable: dict[str, dict[str, int]] = {}
+    for name, order in orders.items():
+        inside = all(0 <= n < (outputs or math.inf) for n in order.values())
+        if inside and order not in usable.values():
+            usable[name] = order
+    if not usable:
+        last = max(_numbers(labels, classes).values())
+        raise LabelError(
+            f"the labels name class {last}, but the model has only the outputs 0 to {count - 1}"
+        )
+    return usable
+
+
+def _with_background(
+    name: str, order: dict[str, int], without: str = ""
+) -> dict[str, dict[str, int]]:
+    shifted = {label: n + 1 for label, n in order.items()}
+    return {f"{name}, {without}".rstrip(", "): order, f"{name}, after a background": shifted}
+
+
+def _ranks(ordered: Sequence[str]) -> dict[str, int]:
+    return {label: n for n, label in enumerate(ordered)}
+
+
+def _number(label: str) -> int | None:
+    digits = re.fullmatch(r"\+?(\d{1,9})(?:[.,]0{1,2})?", label)
+    return int(digits[1]) if digits else None
 
 
 def _plain(text: str) -> str:
@@ -100,8 +172,8 @@ def _numbers(names: set[str], classes: Sequence[Sequence[str]]) -> dict[str, int
 
     def output(name: str) -> int:
         fits = usual.get(_plain(name)) or other.get(_plain(name)) or set()
-        if not fits and (digits := re.fullmatch(r"\+?(\d{1,9})(?:[.,]0{1,2})?", name)):
-            fits = {int(digits[1])}
+        if not fits and (number := _number(name)) is not None:
+            fits = {number}
         if len(fits) > 1:
             raise LabelError(f"the class {name!r} fits the outputs {sorted(fits)}; use its number")
         if not fits:

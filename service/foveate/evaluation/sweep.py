@@ -10,10 +10,10 @@ import numpy as np
 
 from foveate.errors import OptionError, check_range
 from foveate.evaluation.baseline import with_baseline
-from foveate.evaluation.labels import Example, find_examples
 from foveate.evaluation.report import Report, summarise
 from foveate.evaluation.runner import Mapper, measure
-from foveate.images.folders import find_images, spread
+from foveate.evaluation.settling import settle_folder
+from foveate.images.folders import spread
 from foveate.observer.observer import check_options
 from foveate.observer.presets import PresetSource, find_preset
 from foveate.options import Options, Part, takes_options
@@ -48,14 +48,12 @@ def evaluate(
     if limit is not None:
         check_range("limit", limit, 1, math.inf)
     judge = load_classifier(classifier, provider=options.provider)
-    examples = (
-        [Example(path) for path in find_images(Path(folder))]
-        if unlabelled
-        else find_examples(Path(folder), judge.classes)
-    )
+    settled, examples = settle_folder(judge, Path(folder), options, unlabelled)
+    judge = settled.classifier
     done = measure(spread(examples, limit), judge, with_baseline(runs, judge.size), mapper=mapper)
     rows, labelled = summarise(done, options.seed), examples[0].label is not None
     shared = {name: value for name, value in options.record().items() if name not in PER_ROW}
+    shared["preprocessing"] = settled.record()
     return Report(judge.name, len(done.images), labelled, rows, done.failures, shared)
 
 

@@ -8,27 +8,31 @@ from foveate.arrays import Picture
 
 def frame(
     scene: Picture,
-    size: int | None,
+    size: int | tuple[int, int] | None,
     crop: float = 0.875,
     resampling: str = "bilinear",
     squash: bool = False,
 ) -> Picture:
-    """Resize the short side to `size` ÷ `crop`, and keep the central `size` × `size` pixels.
+    """Resize the scene until it just covers `size` ÷ `crop`, and keep the central `size`.
 
-    With `squash`, both sides are resized to that.
+    `size` is a side, or a height and a width. With `squash`, both sides are resized to fit.
     A scene that already has that size is taken as framed, and is left alone, as with no `size`.
     """
-    height, width, _ = scene.shape
-    if size is None or height == width == size:
+    sides = scene.shape[:2]
+    shape = size if isinstance(size, tuple) or size is None else (size, size)
+    if shape is None or shape == sides:
         return scene
+    covers = [int(length / min(crop, 1)) for length in shape]
+    tight = int(covers[1] * sides[0] > covers[0] * sides[1])
 
-    def kept(side: int) -> tuple[float, float]:
-        resized = int(size / min(crop, 1)) * side // (side if squash else min(height, width))
-        start = round((resized - size) / 2)
-        return start * side / resized, (start + size) * side / resized
+    def kept(axis: int) -> tuple[float, float]:
+        side, length = sides[axis], shape[axis]
+        resized = covers[axis] if squash else covers[tight] * side // sides[tight]
+        start = round((resized - length) / 2)
+        return start * side / resized, (start + length) * side / resized
 
-    (top, bottom), (left, right) = kept(height), kept(width)
+    (top, bottom), (left, right) = kept(0), kept(1)
     method = Image.Resampling[resampling.upper()]
     return np.asarray(
-        Image.fromarray(scene).resize((size, size), method, (left, top, right, bottom))
+        Image.fromarray(scene).resize(shape[::-1], method, (left, top, right, bottom))
     )

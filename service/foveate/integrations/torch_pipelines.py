@@ -11,7 +11,7 @@ from torchvision.transforms import v2
 
 from foveate.arrays import Colour
 from foveate.errors import ImageError, OptionError
-from foveate.tasks.classifiers import normalisation
+from foveate.tasks.preprocessing import IMAGENET
 
 type Step = Callable[..., Any]
 
@@ -66,7 +66,9 @@ class Foveated(nn.Module):
     ) -> None:
         super().__init__()
         self.step, self.model, self.training = step, model, model.training
-        self.mean, self.std = normalisation(model, mean, std)
+        config = getattr(model, "pretrained_cfg", {})
+        self.mean = mean or config.get("mean", IMAGENET.mean)
+        self.std = std or config.get("std", IMAGENET.std)
 
     def forward(self, pixel_values: Tensor) -> Any:
         """The input has the name that transformers gives it, so `model(**inputs)` still works."""

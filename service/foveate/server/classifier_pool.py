@@ -11,6 +11,7 @@ from foveate.server.limits.capacity import Capacity
 from foveate.server.settings import Settings
 from foveate.tasks.classifiers import Classifier, is_address, load_classifier
 from foveate.tasks.classifying import Label, top_labels
+from foveate.tasks.conventions import with_normalisation
 
 
 class ClassifierPool:
@@ -43,7 +44,7 @@ class ClassifierPool:
 
     def _load(self) -> Classifier:
         settings = self._settings
-        self._classifier = load_classifier(
+        loaded = load_classifier(
             self._source,
             settings.classifier_size,
             settings.classifier_mean,
@@ -52,5 +53,8 @@ class ClassifierPool:
             timeout=settings.classifier_timeout,
             crop=settings.classifier_crop,
             classes=settings.classes,
+            squash=settings.classifier_squash,
+            bgr=settings.classifier_bgr,
         )
+        self._classifier = with_normalisation(loaded, "--classifier-")
         return self._classifier

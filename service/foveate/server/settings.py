@@ -106,7 +106,7 @@ class Settings(BaseSettings):
     classifier: str | None = Field(
         default=None,
         repr=False,
-        description="For /v1/classify: an ONNX file, a timm name or http://HOST/v2/models/NAME.",
+        description="For /v1/classify: a model's name, an ONNX file or http://HOST/v2/models/NAME.",
     )
     classes: Path | None = Field(
         default=None, description="The classifier's class names, one a line."
@@ -117,11 +117,17 @@ class Settings(BaseSettings):
     classifier_crop: float | None = Field(
         default=None, ge=0.1, le=1, description="The share of the short side that its crop keeps."
     )
+    classifier_squash: bool | None = Field(
+        default=None, description="Whether it takes the whole image, out of proportion."
+    )
     classifier_mean: Annotated[Colour | None, NoDecode] = Field(
         default=None, description="The classifier's mean, on a scale of 0 to 1."
     )
     classifier_std: Annotated[Colour | None, NoDecode] = Field(
         default=None, description="The classifier's standard deviation, on that scale."
+    )
+    classifier_bgr: bool | None = Field(
+        default=None, description="Whether it takes blue first. Mean and std stay in RGB order."
     )
     classifier_timeout: float = Field(
         default=TIMEOUT, gt=0, description="Seconds for the classifier to answer."

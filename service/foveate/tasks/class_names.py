@@ -1,12 +1,16 @@
-"""The names of a classifier's outputs, from a text or JSON file."""
+"""The names of a classifier's outputs, from the model or from a text or JSON file."""
 
 import io
 import json
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from foveate.errors import LabelError
 from foveate.files import read_text
+
+BACKGROUNDS = ("background", "dummy")
+MOST_CLASSES = 1_000_000
 
 
 def read_class_names(path: Path) -> list[list[str]]:
@@ -15,7 +19,32 @@ def read_class_names(path: Path) -> list[list[str]]:
     entries = _from_json(path, text) if text.startswith(("[", "{")) else _from_lines(path, text)
     if not entries:
         raise LabelError(f"{path} holds no class names")
-    return [[*re.split(r"(?<=^n\d{8})\s+|,\s*", entry), entry] for entry in entries]
+    return [_aliases(entry) for entry in entries]
+
+
+def stated_names(names: object) -> list[list[str]]:
+    """From a model's list of names, or its map from numbers to names. Placeholders give none."""
+    if isinstance(names, Mapping) and names and all(str(key).isdecimal() for key in names):
+        numbered = {int(key): name for key, name in names.items()}
+        names = [numbered.get(n, n) for n in range(min(max(numbered) + 1, MOST_CLASSES))]
+    if not isinstance(names, list | tuple) or all(str(name).startswith("LABEL_") for name in names):
+        return []
+    return [_aliases(str(name)) for name in names]
+
+
+def fitted(names: Sequence[Sequence[str]], outputs: int) -> Sequence[Sequence[str]] | None:
+    """The names of so many outputs, where only one of the two has a background. Else None."""
+    if len(names) in (0, outputs):
+        return names
+    if len(names) == outputs + 1 and names[0][0].strip("_ ").lower() in BACKGROUNDS:
+        return names[1:]
+    if (len(names), outputs) == (1000, 1001):  # TensorFlow's ImageNet models
+        return [[BACKGROUNDS[0]], *names]
+    return None
+
+
+def _aliases(entry: str) -> list[str]:
+    return [*re.split(r"(?<=^n\d{8})\s+|,\s*", entry), entry]
 
 
 def _from_lines(path: Path, text: str) -> list[str]:

@@ -1,10 +1,12 @@
 """Classifiers from any source, as one type that takes pictures and gives scores."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,28 +18,58 @@ from foveate.images.tensors import as_numpy
 from foveate.options import CPU
 from foveate.stopping import certainty
 from foveate.tasks.class_names import read_class_names
-from foveate.tasks.image_networks import ImageNetwork, from_address, from_onnx
+from foveate.tasks.hugging_face import as_transform, is_transformers
+from foveate.tasks.image_networks import from_address, from_onnx
+from foveate.tasks.preprocessing import (
+    IMAGENET,
+    UNIT,
+    LoadedModel,
+    Normalisation,
+    Pictures,
+    usual_normalisations,
+)
 from foveate.tasks.protocol import Answer
-
-type Pictures = NDArray[np.uint8]
-"""N×H×W×3 sRGB, 0 to 255."""
-
-IMAGENET_MEAN: Colour = (0.485, 0.456, 0.406)
-IMAGENET_STD: Colour = (0.229, 0.224, 0.225)
+from foveate.tasks.samples import sample_pictures
+from foveate.tasks.scores import probabilities
 
 MIN_CROP = 0.1
+LEAST_CROPPED = 200
+"""Models of a smaller side than this, like Keras's, are usually given the whole image, squashed."""
 TIMEOUT = 10.0
 """The seconds that a remote classifier gets to answer, by default."""
 
 _CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".h5", ".keras", ".tflite", ".pb")
 
 
+class Origin(StrEnum):
+    """Where a part of the preprocessing comes from."""
+
+    GIVEN = "given"
+    MODEL = "stated by the model"
+    INHERITED = "stated by the model before its head was replaced"
+    ASSUMED = "assumed"
+    TRIED = "found by trial"
+
+
+@dataclass(frozen=True, eq=False)
+class Normalised:
+    """A network behind its normalisation, so that it takes pictures."""
+
+    network: Callable[[NDArray[Any]], ArrayLike]
+    normalisation: Normalisation
+
+    def __call__(self, pictures: Pictures) -> ArrayLike:
+        return self.network(self.normalisation(pictures))
+
+
 @dataclass(frozen=True)
 class Classifier:
-    """`predict` takes N×size×size×3 uint8 pictures, and gives N×classes scores or N class numbers.
+    """`predict` takes N×size×width×3 uint8 pictures, and gives N×classes scores or N class numbers.
 
-    Scenes are framed by `size`, `crop`, `resampling` and `squash` before the camera sees them.
-    `classes` holds the names that each output goes by, the usual one first.
+    Before the camera sees them, scenes are framed by the model's own `framing`, or else by `size`,
+    `width`, `crop`, `resampling` and `squash`. `classes` holds the names that each output goes by,
+    the usual one first. `origins` has the `Origin` of the size, framing, normalisation and channel
+    order; one that it lacks was given.
     """
 
     predict: Callable[[Pictures], ArrayLike]
@@ -47,16 +79,44 @@ class Classifier:
     resampling: str = "bilinear"
     classes: Sequence[Sequence[str]] = ()
     squash: bool = False
+    width: int | None = None
+    framing: Callable[[Picture], Picture] | None = None
+    origins: Mapping[str, Origin] = field(default_factory=dict, hash=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.width or self.size
+
+    @property
+    def normalisation(self) -> Normalisation | None:
+        return self.predict.normalisation if isinstance(self.predict, Normalised) else None
+
+    def normalised_by(self, normalisation: Normalisation) -> Self:
+        assert isinstance(self.predict, Normalised)
+        return replace(self, predict=replace(self.predict, normalisation=normalisation))
+
+    def with_origin(self, part: str, origin: Origin) -> Self:
+        return replace(self, origins={**self.origins, part: origin})
+
+    def is_unsure(self, part: str) -> bool:
+        return self.origins.get(part) in (Origin.ASSUMED, Origin.INHERITED)
 
     def frame(self, scene: Picture) -> Picture:
-        return frame(scene, self.size, self.crop, self.resampling, self.squash)
+        if self.framing:
+            return self.framing(scene)
+        return frame(scene, self.shape, self.crop, self.resampling, self.squash)
 
     def scores(self, pictures: Pictures) -> NDArray[Any]:
-        """What `predict` answers, checked."""
+        """What `predict` answers, checked: N×classes scores, N×1 of class 1, or N class numbers."""
         scores = as_numpy(self.predict(pictures))
-        numbers = scores.ndim == 1 and scores.dtype.kind in "iu"
-        matrix = scores.ndim == 2 and scores.shape[1] > 1 and scores.dtype.kind in "iuf"
-        if not ((numbers or matrix) and len(scores) == len(pictures)):
+        if scores.shape in ((len(pictures),), (len(pictures), 1)):
+            scores = scores.reshape((-1, 1) if scores.dtype.kind == "f" else -1)
+        if not (
+            scores.ndim in (1, 2)
+            and scores.size
+            and scores.dtype.kind in "iuf"
+            and len(scores) == len(pictures)
+        ):
             raise ModelError(
                 f"expected {self.name} to give {len(pictures)}×classes scores or {len(pictures)} "
                 f"class numbers, got {scores.dtype} {scores.shape}"
@@ -67,12 +127,11 @@ class Classifier:
 
     def answers(self, pictures: Sequence[Picture]) -> list[Answer]:
         """Each picture's top class."""
-        return [
-            Answer(int(own.argmax()), certainty(self._weigh(own)[1].tolist()), len(own))
-            if own.ndim
-            else Answer(int(own))
-            for own in self.scores(np.stack(pictures))
-        ]
+        rows = self.scores(np.stack(pictures))
+        if rows.ndim == 1:
+            return [Answer(int(number)) for number in rows]
+        chances = [self.weigh(row)[1] for row in rows]
+        return [Answer(int(own.argmax()), certainty(own.tolist()), len(own)) for own in chances]
 
     def score(self, answer: Answer, truth: int) -> bool:
         """Whether the top class is the true one."""
@@ -85,18 +144,24 @@ class Classifier:
 
     def chances(self, picture: Picture) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """The class numbers, in order, and each one's probability for this picture."""
-        return self._weigh(self.scores(picture[None])[0])
+        return self.weigh(self.scores(picture[None])[0])
 
-    def _weigh(self, scores: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """Scores that are not probabilities are taken as logits. A bare class number is certain."""
+    def weigh(self, scores: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The same, from one row of `scores`. A bare class number is certain."""
         if scores.ndim == 0 and scores >= 0:
             return np.array([scores], np.intp), np.ones(1)
         if scores.ndim == 0 or not np.isfinite(scores.max()):
             raise ModelError(f"{self.name} gave {scores.max()} as its top score")
-        scores = scores.astype(np.float64)
-        if scores.min() < 0 or abs(scores.sum() - 1) > 0.01:
-            scores = np.exp(scores - scores.max())
-        return np.arange(len(scores)), scores / scores.sum()
+        chances = probabilities(scores, lambda: self._is_bounded)
+        return np.arange(len(chances)), chances
+
+    @cached_property
+    def _is_bounded(self) -> bool:
+        """Whether its scores stay in 0..1 on very different pictures, as a sigmoid's do."""
+        samples = list(sample_pictures(self.shape)[:, 0])
+        extremes = np.zeros_like(samples[0]), np.full_like(samples[0], 255), ~samples[0]
+        rows = (self.scores(picture[None]) for picture in (*samples, *extremes))
+        return all(row.min() >= 0 and row.max() <= 1 for row in rows)
 
     def confidence(self, picture: Picture, label: int) -> float:
         """The probability that it gives this class."""
@@ -120,84 +185,134 @@ def load_classifier(
     *,
     crop: float | None = None,
     classes: str | os.PathLike[str] | None = None,
+    squash: bool | None = None,
+    bgr: bool | None = None,
+    transform: Callable[..., Any] | None = None,
 ) -> Classifier:
-    """A classifier from a timm name, an ONNX file, an address, a torch module or any callable.
+    """A classifier from a name, an ONNX file, an address, a torch module or any callable.
 
-    `size`, `crop`, `mean` and `std` default to the model's own where it states them, else to
-    ImageNet's. `classes` is a file of its outputs' names.
+    A name is timm's, Hugging Face's, or the `module:name` of a torch module. `size`, `crop`,
+    `squash`, `mean`, `std` and `bgr` default to those of `transform`, which is a torchvision
+    transform or a Hugging Face processor, and else to the model's own. What neither states is
+    tried out by `evaluate` or `classify`. `classes` is a file of its outputs' names.
     `half` runs a torch model in bfloat16, and `provider` runs an ONNX file. An address is that of
     a model on an Open Inference Protocol server, which gets `timeout` seconds for each answer.
     """
     if crop is not None and not MIN_CROP <= crop <= 1:
         raise OptionError(f"crop must be {MIN_CROP} to 1 of the short side, got {crop}")
+    if std and min(std) <= 0:
+        raise OptionError(f"each std must be above 0, got {std}")
     names = read_class_names(Path(classes)) if classes else ()
-    if isinstance(source, Classifier):
-        loaded = source
-    elif isinstance(source, str) and is_address(source):
-        loaded = _from_network(from_address(source, timeout), size, mean, std)
+    if isinstance(source, str) and is_address(source):
+        model = from_address(source, timeout)
     elif isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _CHECKPOINTS:
         raise ModelError(
-            f"{source} is a training framework's file; export it to ONNX, or in Python pass "
-            "the loaded model as the classifier"
+            f"{source} is a training framework's file; export it to ONNX, or give the loaded "
+            "model: as module:name, or in Python as the classifier"
         )
-    elif isinstance(source, os.PathLike) or (
-        isinstance(source, str) and source.lower().endswith(".onnx")
-    ):
-        loaded = _from_network(from_onnx(Path(source), provider), size, mean, std)
-    elif isinstance(source, str) or hasattr(source, "state_dict"):
-        loaded = _from_torch(source, size, mean, std, half)
+    elif isinstance(source, str | os.PathLike):
+        is_file = Path(source).suffix.lower() == ".onnx" or Path(source).is_file()
+        if is_file or not (isinstance(source, str) or Path(source).is_dir()):
+            model = from_onnx(Path(source), provider)
+        else:
+            model = _from_torch(os.fspath(source), half, size, crop, squash)
+    elif hasattr(source, "state_dict") or is_transformers(source):
+        model = _from_torch(source, half, size, crop, squash)
     else:
-        name = getattr(source, "__name__", "classifier")
-        loaded = Classifier(source, name, size or Classifier.size)
-    return replace(loaded, crop=crop or loaded.crop, classes=names or loaded.classes)
+        if not isinstance(source, Classifier):
+            name = getattr(source, "__name__", "classifier")
+            source = Classifier(source, name, size or Classifier.size)
+        reframed = _reframed(source, None, crop, squash)
+        return replace(reframed, classes=names) if names else reframed
+    if transform:
+        model = replace(model, transform=as_transform(transform), crop=None, retrained=False)
+    loaded = _renormalised(_as_stated(model), model, mean, std, bgr)
+    loaded = _reframed(loaded, size, crop, squash, bool(model.transform and model.crop))
+    return replace(loaded, classes=names or model.classes)
 
 
 def is_address(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
 
-def normalisation(model: object, mean: Colour | None, std: Colour | None) -> tuple[Colour, Colour]:
-    """The mean and deviation that were given, or else a timm model's own, or else ImageNet's."""
-    config = getattr(model, "pretrained_cfg", {})
-    return mean or config.get("mean", IMAGENET_MEAN), std or config.get("std", IMAGENET_STD)
+IMAGENET_MEAN, IMAGENET_STD = IMAGENET.mean, IMAGENET.std
 
 
-def normalised(pictures: Pictures, mean: Colour, std: Colour) -> NDArray[np.float32]:
-    """N×H×W×3, as networks take them."""
-    scale = 1 / np.tile(np.array(std, np.float32), pictures.shape[2])
-    rows = pictures.reshape(-1, len(scale)) * (scale / 255)
-    rows -= np.tile(np.array(mean, np.float32), pictures.shape[2]) * scale
-    return np.asarray(rows.reshape(pictures.shape), np.float32)
+def normalised(pictures: Pictures, mean: Sequence[float], std: Sequence[float]) -> NDArray[Any]:
+    return Normalisation(tuple(mean), tuple(std))(pictures)
 
 
-def _from_network(
-    network: ImageNetwork, size: int | None, mean: Colour | None, std: Colour | None
-) -> Classifier:
-    statistics = normalisation(network, mean, std)
-
-    def predict(pictures: Pictures) -> NDArray[Any]:
-        raw = network.dtype == np.uint8
-        return network.scores(pictures if raw else normalised(pictures, *statistics))
-
-    side = size or network.shape[2] or Classifier.size
-    return Classifier(predict, network.name, side, classes=network.classes)
+def _from_torch(source: Any, half: bool, *framing: Any) -> LoadedModel:
+    with needs("train", "A torch classifier"):
+        from foveate.tasks.torch_models import from_torch
+    return from_torch(source, half, *framing)
 
 
-def _from_torch(
-    source: Any, size: int | None, mean: Colour | None, std: Colour | None, half: bool
-) -> Classifier:
-    """A timm name, or a module that takes normalised N×3×H×W."""
-    with needs("train", "A timm classifier"):
-        from foveate.tasks import torch_models
-    model = torch_models.load(source)
-    config, statistics = getattr(model, "pretrained_cfg", {}), normalisation(model, mean, std)
-    predict = torch_models.predictor(model, half)
+def _as_stated(model: LoadedModel) -> Classifier:
+    """The model with its own preprocessing, and with the most usual where it states none."""
+    own, stated = model.transform, Origin.INHERITED if model.retrained else Origin.MODEL
+    shape = own.shape if own else model.shape
+    normalisation = own.normalisation if own and not model.takes_levels else model.normalisation
+    known = {
+        "size": shape,
+        "framing": own or model.crop,
+        "normalisation": normalisation,
+        "channel order": normalisation and (own or normalisation.bgr or not model.takes_levels),
+    }
+    height, width = shape or (Classifier.size,) * 2
+    whole = not own and (model.channels_last or min(height, width) < LEAST_CROPPED)
+    usual, *_ = usual_normalisations(model.channels).values()
     return Classifier(
-        lambda pictures: predict(normalised(pictures, *statistics)),
-        source if isinstance(source, str) else type(source).__name__,
-        size or config.get("input_size", (Classifier.size,))[-1],
-        config.get("crop_pct", Classifier.crop),
-        config.get("interpolation", Classifier.resampling),
-        torch_models.class_names(model, config),
-        config.get("crop_mode") == "squash",
+        Normalised(model.predict, (normalisation or usual).with_channels(model.channels)),
+        model.name,
+        height,
+        model.crop or (1 if whole else Classifier.crop),
+        model.resampling,
+        squash=whole if model.squash is None else model.squash,
+        width=None if width == height else width,
+        framing=own,
+        origins={part: stated if value else Origin.ASSUMED for part, value in known.items()},
     )
+
+
+def _renormalised(
+    classifier: Classifier,
+    model: LoadedModel,
+    mean: Colour | None,
+    std: Colour | None,
+    bgr: bool | None,
+) -> Classifier:
+    own = classifier.normalisation or UNIT
+    if (mean or std) and not model.takes_levels:
+        own = own.with_channels(3)
+        own = Normalisation(tuple(mean or own.mean), tuple(std or own.std), own.bgr)
+        classifier = classifier.with_origin("normalisation", Origin.GIVEN)
+    if bgr is not None:
+        own = replace(own, bgr=bgr)
+        classifier = classifier.with_origin("channel order", Origin.GIVEN)
+    return classifier.normalised_by(own.with_channels(model.channels))
+
+
+def _reframed(
+    classifier: Classifier,
+    size: int | None,
+    crop: float | None,
+    squash: bool | None,
+    applied: bool = False,
+) -> Classifier:
+    """With what was given. If the model's own framing has `applied` it already, that stays."""
+    framing = classifier.framing if applied else None
+    if size and classifier.shape != (size, size):
+        if classifier.is_unsure("size") and classifier.is_unsure("framing"):
+            whole = size < LEAST_CROPPED or classifier.squash
+            classifier = replace(classifier, squash=whole, crop=1 if whole else Classifier.crop)
+        classifier = replace(classifier, size=size, width=None, framing=framing)
+    if size:
+        classifier = classifier.with_origin("size", Origin.GIVEN)
+    if crop is None and squash is None:
+        return classifier
+    if squash is None:  # a crop alone keeps the proportions, unless the model squashes
+        squash = classifier.squash and not classifier.is_unsure("framing")
+    crop = crop or (classifier.crop if applied else 1 if squash else Classifier.crop)
+    reframed = replace(classifier, crop=crop, squash=squash, framing=framing)
+    return reframed.with_origin("framing", Origin.GIVEN)

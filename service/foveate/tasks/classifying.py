@@ -13,7 +13,9 @@ from foveate.errors import ClassifierError, ModelError, check_range
 from foveate.images import ImageSource
 from foveate.options import Options, Part, takes_options
 from foveate.stopping import RIVALS, Inquiry, certainty
+from foveate.tasks.class_names import fitted
 from foveate.tasks.classifiers import Classifier, ClassifierSource, load_classifier
+from foveate.tasks.conventions import with_normalisation
 
 TOP = 5
 
@@ -44,7 +46,7 @@ def classify(
     name is loaded on every call; `load_classifier` loads it once.
     """
     check_range("top", top, 1, math.inf)
-    judge = load_classifier(classifier)
+    judge = with_normalisation(load_classifier(classifier, provider=options.provider))
     inquiry = Inquiry.begin(judge.frame(load_scene(image, options)), options)
     while (picture := inquiry.next_picture()) is not None:
         labels = top_labels(judge, picture, max(top, RIVALS))
@@ -65,10 +67,12 @@ def top_labels(classifier: Classifier, picture: Picture, top: int) -> tuple[Labe
         raise
     except ModelError as error:
         raise ClassifierError(str(error)) from error
-    names = classifier.classes
-    if names and indices[-1] >= len(names):
+    named = len(classifier.classes)
+    names = fitted(classifier.classes, len(indices)) if len(indices) > 1 else classifier.classes
+    if names is None or (names and indices[-1] >= len(names)):
         raise ClassifierError(
-            f"{classifier.name} scored class {indices[-1]}, but only {len(names)} classes are named"
+            f"{classifier.name} scored the classes up to {indices[-1]}, counting from 0, but "
+            f"{named} are named. Give a name for each output, also for a background"
         )
     return tuple(
         Label(int(indices[n]), names[indices[n]][0] if names else None, float(chances[n]))

@@ -27,6 +27,7 @@ DATATYPES: dict[str, np.dtype[Any]] = {
     for size in (1, 2, 4, 8)
     if (kind, size) != ("f", 1)
 }
+_SKIPPED = ("BYTES", "BOOL", "BF16")
 MAX_NESTED = 1_000_000
 """Lists and objects in one message. Each takes three bytes to send, and a hundred to hold."""
 MAX_FIELDS = 10_000
@@ -78,14 +79,23 @@ class _Request(BaseModel):
 
 
 def decode(body: bytes, json_length: str | None, side: Side) -> Message:
-    """Parse a message. A tensor is allocated only if its data fits its declared shape."""
+    """Parse a message. A tensor is allocated only if its data fits its declared shape.
+
+    A response's outputs of other kinds than numbers, such as BYTES, are passed over.
+    """
     text, rest = _split(body, json_length)
     document = _document(text, side)
     tensors = {}
     for tensor in getattr(document, side):
         if tensor.name in tensors:
             raise MessageError(f"the tensor {tensor.name!r:.60} is given twice")
-        tensors[tensor.name], rest = _values(tensor, rest)
+        size = (tensor.parameters or {}).get("binary_data_size", 0)
+        if side == "outputs" and tensor.datatype in _SKIPPED and size in range(len(rest) + 1):
+            rest = rest[int(size) :]
+        else:
+            tensors[tensor.name], rest = _values(tensor, rest)
+    if not tensors:
+        raise MessageError("no output holds numbers")
     if rest:
         raise MessageError(f"{len(rest):,} bytes follow the last tensor")
     asked = document.outputs if isinstance(document, _Request) else None
@@ -110,6 +120,10 @@ def encode(
         "model_name": model,
         "id": message.id,
         "parameters": message.parameters,
+        "outputs": [
+            {"name": name} | ({"parameters": asked} if asked else {})
+            for name, asked in message.wanted.items()
+        ],
         side: tensors,
     }
     given = {name: value for name, value in fields.items() if value}

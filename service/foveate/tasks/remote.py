@@ -4,7 +4,7 @@ import json
 import os
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -17,6 +17,7 @@ from foveate.errors import (
     ClassifierError,
     FoveateError,
     OptionError,
+    RefusedError,
     SlowClassifierError,
     describe_invalid,
 )
@@ -76,8 +77,15 @@ class RemoteModel:
         except ValueError, LookupError, TypeError:  # JSON tensors are what every server takes
             return False
 
-    def infer(self, name: str, values: NDArray[Any], binary: bool) -> Mapping[str, NDArray[Any]]:
-        request = Message({name: values}, {"binary_data_output": True} if binary else {})
+    def infer(
+        self, name: str, values: NDArray[Any], binary: bool, wanted: Sequence[str] = ()
+    ) -> Mapping[str, NDArray[Any]]:
+        """The numeric outputs. With `wanted`, the server is asked for those alone."""
+        request = Message(
+            {name: values},
+            {"binary_data_output": True} if binary else {},
+            wanted={output: {"binary_data": True} if binary else {} for output in wanted},
+        )
         body, headers = encode(request, "inputs", binary)
         body, replied = self._call("POST", f"/v2/models/{self.path}/infer", body, headers)
         try:
@@ -113,7 +121,7 @@ class RemoteModel:
             raise ClassifierError(f"{self._title} cannot be reached: {error}") from error
         if not reply.is_success:
             cause = content[:200].decode(errors="replace")
-            raise ClassifierError(f"{self._title} answered {reply.status_code}: {cause}")
+            raise RefusedError(f"{self._title} answered {reply.status_code}: {cause}")
         return bytes(content), reply.headers
 
 

@@ -1,8 +1,12 @@
-"""Loading and calling models from timm and torch."""
+"""Loading and calling torch classifiers: timm's, transformers' and users' own."""
 
-from collections.abc import Callable, Iterator
+import pkgutil
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +14,13 @@ import timm
 import timm.data
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from foveate.errors import ModelError
+from foveate.errors import FoveateError, ModelError
+from foveate.tasks import hugging_face
+from foveate.tasks.class_names import stated_names
+from foveate.tasks.preprocessing import LoadedModel, Transform
 
 
 def pretrained(name: str) -> Any:
@@ -22,7 +29,7 @@ def pretrained(name: str) -> Any:
         model = timm.create_model(name, pretrained=True)
     except Exception as error:  # timm, the hub and the network each raise their own
         raise ModelError(
-            f"cannot load {name!r} as a timm model or an .onnx file: {error}"
+            f"cannot load {name!r} as a timm model, a Hugging Face one or an .onnx file: {error}"
         ) from error
     model.eval()
     if isinstance(model, timm.models.ResNet):
@@ -39,11 +46,87 @@ def _fold_batch_norms(resnet: nn.Module) -> None:
                 setattr(module, norm_name, nn.Identity())
 
 
-def load(source: Any) -> Any:
-    """A module as it is, or the timm model of this name, on a GPU if there is one."""
-    if not isinstance(source, str):
-        return source
-    return pretrained(source).to("cuda" if torch.cuda.is_available() else "cpu")
+def load(name: str) -> Any:
+    """The model of a timm name, a Hugging Face name or folder, or `module:name`."""
+    if re.fullmatch(r"(?!hf_hub:)[\w.]+:[\w.]+", name):
+        return _imported(name)
+    config = Path(name, "config.json")
+    if config.is_file() and b"pretrained_cfg" in config.read_bytes():
+        return pretrained(f"local-dir:{name}")
+    if config.is_file() or re.fullmatch(r"(?!timm/)[\w.-]+/[\w.-]+", name):
+        return hugging_face.pretrained(name)
+    return pretrained(f"hf-hub:{name}" if name.startswith("timm/") else name)
+
+
+def _imported(name: str) -> nn.Module:
+    try:
+        found = pkgutil.resolve_name(name)
+        model = found if isinstance(found, nn.Module) else found()
+    except Exception as error:  # it is the user's code
+        raise ModelError(f"cannot load the model {name!r} as module:name: {error!r}") from error
+    if not isinstance(model, nn.Module):
+        raise ModelError(
+            f"expected {name} to be a torch module, or a function that returns one, "
+            f"got {type(model).__name__}"
+        )
+    return model
+
+
+def from_torch(
+    source: Any, half: bool, size: int | None, crop: float | None, squash: bool | None
+) -> LoadedModel:
+    """A name for `load`, a module or a pipeline. timm's own transform takes the last three."""
+    name, transform = source if isinstance(source, str) else type(source).__name__, None
+    if isinstance(source, str):
+        source = load(source).to("cuda" if torch.cuda.is_available() else "cpu")
+    elif not isinstance(source, nn.Module):
+        source, transform = source.model, hugging_face.as_transform(source.image_processor)
+        name = source.name_or_path or name
+    run = predictor(source, half)
+
+    def predict(inputs: NDArray[np.float32]) -> Tensor:
+        try:
+            return scores_of(run(inputs), name)
+        except FoveateError:
+            raise
+        except Exception as error:  # it is the user's code
+            raise ModelError(
+                f"{name} failed on pictures of {inputs.shape[1]}×{inputs.shape[2]}: {error!r}. "
+                "If it takes another size, give that with --size"
+            ) from error
+
+    model = unwrapped(source)
+    loaded = LoadedModel(name, predict, channels_of(model), classes=_own_names(model))
+    if hugging_face.is_transformers(model):
+        loaded = replace(loaded, transform=transform or hugging_face.own_transform(model))
+        if getattr(model.config, "problem_type", None) == "multi_label_classification":
+            loaded = replace(loaded, predict=lambda inputs: predict(inputs).sigmoid())
+    elif getattr(model, "pretrained_cfg", None):
+        loaded = _with_timm_config(loaded, model, size, crop, squash)
+    return loaded
+
+
+def unwrapped(model: nn.Module) -> Any:
+    """The module inside `torch.compile` or a parallel wrapper."""
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(model.module)
+    return unwrapped(inner) if (inner := getattr(model, "_orig_mod", None)) is not None else model
+
+
+def channels_of(model: nn.Module) -> int:
+    """1 if its first kernel takes one channel, else 3."""
+    first = next((each for each in model.parameters() if each.dim() > 1), None)
+    return 1 if first is not None and first.dim() == 4 and first.shape[1] == 1 else 3
+
+
+def scores_of(output: Any, name: str) -> Tensor:
+    """The scores in what a module returns."""
+    if isinstance(output, Mapping):
+        if "logits" not in output and (len(output) > 1 or hugging_face.is_transformers(output)):
+            raise ModelError(f"{name} has no head: it gives {', '.join(output)}, and no logits")
+        output = output["logits"] if "logits" in output else next(iter(output.values()))
+    scores: Tensor = output[0] if isinstance(output, tuple | list) else output
+    return scores.flatten(1) if scores.shape[2:] == (1, 1) else scores
 
 
 def predictor(model: nn.Module, half: bool) -> Callable[[NDArray[np.float32]], Any]:
@@ -71,11 +154,57 @@ def _evaluating(model: nn.Module) -> Iterator[None]:
             module.training = True
 
 
-def class_names(model: nn.Module, config: dict[str, Any]) -> list[list[str]]:
-    """Each output's names: the model's own, or ImageNet's words and WordNet id."""
-    if names := config.get("label_names"):
-        return [[name] for name in names]
-    if not (config and (subset := timm.data.infer_imagenet_subset(model))):
+def _with_timm_config(
+    loaded: LoadedModel, model: Any, size: int | None, crop: float | None, squash: bool | None
+) -> LoadedModel:
+    stated, outputs = model.pretrained_cfg, _outputs(model)
+    if outputs == 0:
+        raise ModelError(f"{loaded.name} has no head: it gives features. Expected a classifier")
+    config = timm.data.resolve_model_data_config(model)
+    built_for = getattr(getattr(model, "patch_embed", None), "img_size", None)
+    shape = (size, size) if size else tuple(built_for or config["input_size"][1:])
+    config |= {"input_size": (loaded.channels, *shape), "crop_pct": crop or config["crop_pct"]}
+    if squash is not None:
+        config["crop_mode"] = "squash" if squash else "center"
+    if len(config["mean"]) == 1:  # the transform is given colour, and the grey is taken after it
+        config |= {"mean": tuple(config["mean"]) * 3, "std": tuple(config["std"]) * 3}
+    retrained = outputs not in (None, stated.get("num_classes", outputs))
+    names = [] if retrained else stated_names(stated.get("label_names")) or _imagenet_names(model)
+    return replace(
+        loaded,
+        transform=replace(Transform.of(timm.data.create_transform(**config)), framed=shape),
+        crop=config["crop_pct"],
+        squash=config["crop_mode"] == "squash",
+        resampling=config["interpolation"],
+        classes=loaded.classes or names,
+        retrained=retrained,
+    )
+
+
+def _outputs(model: Any) -> int | None:
+    """The classes of a timm model's head, which its user may have replaced. None if unknown."""
+    if not hasattr(model, "get_classifier"):
+        return 0 if hasattr(model, "feature_info") else None
+    head = model.get_classifier()
+    head = head[0] if isinstance(head, tuple) else head
+    weights = [] if head is None else list(head.parameters())
+    return len(weights[-1]) if weights else 0
+
+
+def _own_names(model: Any) -> list[list[str]]:
+    """The names in a transformers config, or those that were copied from an `ImageFolder`."""
+    if isinstance(numbers := getattr(model, "class_to_idx", None), Mapping):
+        return stated_names({number: name for name, number in numbers.items()})
+    names = stated_names(getattr(getattr(model, "config", None), "id2label", None))
+    if len(names) == 1000 and names[0][0] == "tench":
+        ids = timm.data.ImageNetInfo("imagenet-1k").label_names()
+        return [[*aliases, wnid] for aliases, wnid in zip(names, ids, strict=True)]
+    return names or stated_names(getattr(model, "classes", None))
+
+
+def _imagenet_names(model: nn.Module) -> list[list[str]]:
+    """Each output's words and WordNet id, if the model has the classes of an ImageNet."""
+    if not (subset := timm.data.infer_imagenet_subset(model)):
         return []
     info = timm.data.ImageNetInfo(subset)
     words = map(info.label_name_to_description, info.label_names())

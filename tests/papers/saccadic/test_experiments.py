@@ -106,7 +106,8 @@ def test_an_actor_is_also_scored_on_the_classes_that_it_was_trained_on(runner, t
 
 def test_the_command_writes_a_table_and_a_plot_and_reports_a_bad_file(folder, tmp_path):
     graph = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["" : 18]>
-        means (float[N,3,{SIDE},{SIDE}] x) => (float[N,3,1,1] y) {{ y = GlobalAveragePool(x) }}""")
+        means (float[N,3,{SIDE},{SIDE}] x) => (float[N] y)
+        <int64[3] axes = {{1, 2, 3}}> {{ y = ReduceMean<keepdims = 0>(x, axes) }}""")
     onnx.save(graph, classifier := tmp_path / "means.onnx")
     (folder / "0" / "bad.png").write_text("words")
     arguments = ["saccadic", "experiment", "policies", folder, "--classifier", classifier]

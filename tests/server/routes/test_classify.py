@@ -107,7 +107,7 @@ def test_a_remote_classifier_is_sent_what_it_asks_for(chained, remote, png, answ
         ((200, "<html>"), 502, "malformed reply"),
         ((200, scores([1, float("nan")])), 502, "NaN"),
         ((200, scores([1, float("inf")])), 502, "inf"),
-        ((200, scores([0.5])), 502, "scores"),
+        ((200, scores([-3], "INT64")), 502, "-3"),
         (None, 504, "within 3 s"),
     ],
 )

@@ -1,0 +1,129 @@
+"""A classifier's answers on a sample of the originals, and how well they fit.
+
+With labels, a way of preparing the input fits if the answers are right. Without, it fits if the
+answers hold when the picture is shifted, and differ between pictures. Confidence alone is no
+guide: an input that is far too large makes a model certain, and wrong.
+"""
+
+import math
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import batched, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from foveate.arrays import Picture
+from foveate.tasks.classifiers import Classifier
+
+BATCH = 8
+
+type Figures = NDArray[np.float64]
+"""One for each picture of the sample."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Each picture's top class, and its probabilities unless the model gives bare class numbers."""
+
+    top: NDArray[np.intp]
+    chances: NDArray[np.float32] | None
+
+    @property
+    def outputs(self) -> int | None:
+        return None if self.chances is None else self.chances.shape[1]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`hits` are the right or the steady answers. `merit` also counts their probabilities."""
+
+    top: NDArray[np.intp]
+    hits: Figures
+    merit: Figures
+
+    def lead(self, other: Fit) -> float:
+        """By how many standard errors its merit is the higher."""
+        return lead(self.merit, other.merit)
+
+    def differs(self, other: Fit) -> bool:
+        return bool((self.top != other.top).any())
+
+
+def lead(ours: Figures, theirs: Figures) -> float:
+    """The mean of paired differences ÷ its standard error, were the true mean 0."""
+    differences = ours - theirs
+    return float(differences.sum() / (math.hypot(*differences) or 1))
+
+
+class Sample:
+    """The first of some scenes and their labels, read when needed. No pass is made twice."""
+
+    def __init__(self, originals: Iterable[tuple[Picture, str | None]], side: int) -> None:
+        self._originals, self._side = iter(originals), side
+        self.scenes: list[Picture] = []
+        self.labels: list[str | None] = []
+        self._passes: dict[object, tuple[NDArray[np.intp], NDArray[Any]]] = {}
+        self._frames: dict[object, list[Picture]] = {}
+
+    def __len__(self) -> int:
+        return len(self.scenes)
+
+    def grow(self, count: int) -> bool:
+        """Hold `count` scenes, if there are as many. Returns whether any was added."""
+        before = len(self)
+        for scene, label in islice(self._originals, max(count - before, 0)):
+            factor = min(scene.shape[:2]) // (2 * self._side)  # to bound the memory
+            self.scenes.append(np.asarray(Image.fromarray(scene).reduce(max(factor, 1))))
+            self.labels.append(label)
+        return len(self) > before
+
+    def answers(self, classifier: Classifier, shifted: bool = False) -> Answers:
+        framing = classifier.framing and id(classifier.framing), classifier.crop, classifier.squash
+        framed = self._frames.setdefault((*framing, classifier.shape), [])
+        framed += map(classifier.frame, self.scenes[len(framed) :])
+        pictures = list(map(_shifted, framed)) if shifted else framed
+        keys = [(classifier.normalisation, p.shape, zlib.crc32(p.tobytes())) for p in pictures]
+        new = {
+            key: each for key, each in zip(keys, pictures, strict=True) if key not in self._passes
+        }
+        for batch in batched(new, BATCH, strict=False):
+            rows = classifier.scores(np.stack([new[key] for key in batch]))
+            for key, (numbers, chances) in zip(batch, map(classifier.weigh, rows), strict=True):
+                self._passes[key] = numbers[chances.argmax()], chances.astype(np.float32)
+        top, chances = map(np.stack, zip(*(self._passes[key] for key in keys), strict=True))
+        return Answers(top, chances if chances.shape[1] > 1 else None)
+
+    def truths(self, order: Mapping[str, int]) -> NDArray[np.intp]:
+        return np.array([order[str(label)] for label in self.labels], np.intp)
+
+    def fit(self, classifier: Classifier, order: Mapping[str, int] | None) -> Fit:
+        """`order` gives each label's output. With None, labels are not used."""
+        own = self.answers(classifier)
+        if order is None:
+            other = self.answers(classifier, shifted=True)
+            hits = _above_others(own.top[:, None] == other.top)
+            if own.chances is None or other.chances is None:
+                return Fit(own.top, hits, hits)
+            return Fit(own.top, hits, hits + _above_others(own.chances @ other.chances.T) / 2)
+        truths = self.truths(order)
+        hits = (own.top == truths).astype(np.float64)
+        right = hits if own.chances is None else own.chances[np.arange(len(self)), truths]
+        return Fit(own.top, hits, hits + np.log(right + 0.01) / 3)
+
+
+def _above_others(agreement: NDArray[Any]) -> Figures:
+    """Each picture's agreement with its own shifted copy, less that with the others' copies."""
+    own = np.diag(agreement).astype(np.float64)
+    return np.asarray(own - (agreement.sum(1) - own) / max(len(own) - 1, 1))
+
+
+def _shifted(picture: Picture) -> Picture:
+    height, width, _ = picture.shape
+    box = 0.1 * width, 0.03 * height, 0.97 * width, 0.9 * height
+    return np.asarray(
+        Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR, box)
+    )
