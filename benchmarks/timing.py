@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -25,13 +26,21 @@ def milliseconds(calls: dict[str, Callable[[], object]], repeats: int) -> dict[s
 
 
 def resident_megabytes(pid: int, peak: bool = False) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status)[0]) * 1024 / 1e6
+    """Of a process and its children. Pages that they share count for each, as do their peaks."""
+    status = "".join((each / "status").read_text() for each in _family(pid))
+    sizes = re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s+(\d+)", status)
+    return sum(map(int, sizes)) * 1024 / 1e6
 
 
 def processor_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    """Of a process and its children."""
+    ticks = (n for each in _family(pid) for n in (each / "stat").read_text().split()[13:15])
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def _family(pid: int) -> list[Path]:
+    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout
+    return [Path("/proc", each) for each in (str(pid), *children.split())]
 
 
 def machine() -> str:

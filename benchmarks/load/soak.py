@@ -1,8 +1,8 @@
 """A soak: rounds of mixed requests and streams, many of which are cut off.
 
 The clients add up the pixels that they were told were read, and after each round the server's
-ledger must agree. When a client vanishes during an unpaced run, only the server knows how far the
-run got. So each round makes one such run alone, which must add the library's first few glimpses.
+ledger must agree. When a client vanishes while work is under way, only the server knows how far it
+got. So each round makes such calls alone, which must add the library's first few glimpses or none.
 """
 
 import random
@@ -10,16 +10,19 @@ import socket
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import accumulate, count
 
 import foveate
 from benchmarks.scenes import SIZES, inference, jpeg_of, scene_of
 from benchmarks.timing import resident_megabytes
+from foveate.observer.presets import preset_names
 from tests.programs import Server, running_server
 from tests.server.gauges import held
+from tests.server.raw import request, sending
 from tests.server.streaming import Stream, eventually, stream
 
-CLIENTS, CALLS, PRESETS = 6, 150, ("default", "default", "uniform", "smooth")
+CLIENTS, CALLS = 6, 150
 
 
 class Soak:
@@ -32,7 +35,7 @@ class Soak:
     def round(self, pool: ThreadPoolExecutor) -> int:
         kinds: list[Callable[[tuple[int, int], random.Random], int]] = [
             *(self.post, self.post, self.infer),
-            *(self.watch, self.cut_between_glimpses, self.cut_on_the_link),
+            *(self.watch, self.cut_between_glimpses),
         ]
         calls = [pool.submit(self.ask, "/v1/reconstruct", file) for file in self.large]
         for kind in self.draw.choices(kinds, k=CALLS):
@@ -46,15 +49,16 @@ class Soak:
         return int(reply.headers["Foveate-Pixels-Read"])
 
     def post(self, size: tuple[int, int], draw: random.Random) -> int:
-        query = f"preset={draw.choice(PRESETS)}&budget={draw.uniform(0.02, 0.5)}"
+        query = f"preset={draw.choice(preset_names())}&budget={draw.uniform(0.02, 0.5)}"
         return self.ask(f"/v1/reconstruct?{query}", jpeg_of(*size))
 
-    def infer(self, size: tuple[int, int], _: random.Random) -> int:
-        return self.ask(*inference(scene_of(*size)))
+    def infer(self, size: tuple[int, int], draw: random.Random) -> int:
+        return self.ask(*inference(scene_of(*size), preset=draw.choice(preset_names())))
 
     def watch(self, size: tuple[int, int], draw: random.Random) -> int:
         with stream(self.server) as client:
-            client.ask("open", file := jpeg_of(*size), video=draw.random() < 0.5)
+            preset, video = draw.choice(preset_names()), draw.random() < 0.5
+            client.ask("open", file := jpeg_of(*size), preset=preset, video=video)
             told = []
             for _ in range(2):
                 client.send("run", pictures="last")
@@ -66,30 +70,29 @@ class Soak:
     def cut_between_glimpses(self, size: tuple[int, int], draw: random.Random) -> int:
         """It may also leave half a message behind."""
         with stream(self.server) as client:
-            client.ask("open", jpeg_of(*size))
+            client.ask("open", jpeg_of(*size), preset=draw.choice(preset_names()))
             told = [client.ask("look") for _ in range(draw.randint(0, 4))]
             half = b"\x82\xfe\xff\xff" + bytes(30_000)
             client.socket.socket.sendall(half[: draw.choice([0, 3, None])])
             _cut(client)
         return sum(reply["pixels_read"] for reply in told if reply["type"] == "glimpse")
 
-    def cut_on_the_link(self, size: tuple[int, int], draw: random.Random) -> int:
-        """The first glimpse of a paced run is read at once, and would take 20 s to arrive."""
+    def cut_in_a_run(self, exposure: float, preset: str) -> set[int]:
+        """The pixel counts that the server may have read. A long `exposure` paces the run."""
         with stream(self.server) as client:
-            client.ask("open", jpeg_of(*size), exposure=20, rate=1e9)
+            client.ask("open", file := jpeg_of(240, 320), preset=preset, exposure=exposure)
             client.send("run")
-            time.sleep(draw.uniform(0, 0.05))
+            time.sleep(self.draw.uniform(0, 0.05))
             _cut(client)
-        return foveate.Observer(*size).next_readout().cost
+        costs = [each.readout.cost for each in foveate.reconstruct(file, preset=preset).glimpses]
+        return set(accumulate(costs[:1] if exposure else costs, initial=0))
 
-    def cut_in_a_free_run(self) -> set[int]:
-        """The pixel counts that the server may have read."""
-        with stream(self.server) as client:
-            client.ask("open", file := jpeg_of(480, 640))
-            client.send("run")
-            time.sleep(self.draw.uniform(0, 0.1))
-            _cut(client)
-        return set(accumulate(each.readout.cost for each in foveate.reconstruct(file).glimpses))
+    def hang_up(self, preset: str) -> set[int]:
+        """A request counts whole or not at all."""
+        file = jpeg_of(240, 320)
+        with sending(self.server, request(file, f"preset={preset}")):
+            time.sleep(self.draw.uniform(0, 0.05))
+        return {0, foveate.reconstruct(file, preset=preset).pixels_read}
 
     def settled_ledger(self) -> int:
         """Fails if the server goes on holding a session, a job, a byte or a pixel."""
@@ -105,18 +108,24 @@ def soak(minutes: float) -> dict[str, object]:
     ledger, inexact, memory = 0, 0, {}
     with running_server() as server, ThreadPoolExecutor(CLIENTS) as pool:
         run, start = Soak(server), time.monotonic()
+        cuts = [partial(run.cut_in_a_run, 20), partial(run.cut_in_a_run, 0), run.hang_up]
+        presets = iter(partial(run.draw.choice, preset_names()), None)
         for rounds in count(1):  # noqa: B007
             told = run.round(pool)
-            inexact += (before := run.settled_ledger()) != ledger + told
-            possible = run.cut_in_a_free_run()
-            inexact += (ledger := run.settled_ledger()) - before not in possible
+            inexact += (after := run.settled_ledger()) != ledger + told
+            ledger = after
+            for cut in cuts:
+                possible = cut(next(presets))
+                inexact += (after := run.settled_ledger()) - ledger not in possible
+                ledger = after
             memory[age := round(time.monotonic() - start)] = resident_megabytes(server.process.pid)
             if age >= 60 * minutes:
                 break
         left = held(server)["open_streams"]
     return {
         "minutes": minutes,
-        "calls": rounds * (CALLS + len(run.large) + 1),
+        "calls": rounds * (CALLS + len(run.large) + len(cuts)),
+        "presets": preset_names(),
         "sessions_left": left,
         "pixels_read": ledger,
         "inexact_rounds": inexact,

@@ -10,7 +10,7 @@ import foveate
 from benchmarks.scenes import SIZES, inference, jpeg_of, scene_of
 from benchmarks.timing import processor_seconds, resident_megabytes
 from benchmarks.wrk import flood
-from foveate.observer.networks.runtime import default_workers
+from foveate.server.settings import Settings
 from tests.programs import running_server
 
 SECONDS = {"32×32": 2, "224×224": 5, "1920×1080": 5}
@@ -19,8 +19,9 @@ FOOTPRINTS = ("default", "uniform", "smooth")
 
 def throughput() -> dict[str, dict[str, float]]:
     """Pictures a second under wrk, and from the library in a process for each worker."""
-    figures, cores = {}, default_workers()
+    figures, cores = {}, Settings().workers
     with running_server() as server, ProcessPoolExecutor(cores, get_context("spawn")) as pool:
+        flood(server, jpeg_of(224, 224), 4 * cores, 3)  # workers start as the load calls for them
         for size, seconds in SECONDS.items():
             file = jpeg_of(*SIZES[size])
             library = sum(pool.map(_library_rate, [file] * cores, [seconds] * cores))

@@ -16,7 +16,7 @@ from foveate.images.writer import encode
 from foveate.server.settings import Settings
 from tests.programs import FOVEATE, running_server
 from tests.server.gauges import held
-from tests.server.limits.test_load import request, sending
+from tests.server.raw import request, sending
 from tests.server.streaming import eventually, stream
 
 PRESETS = """

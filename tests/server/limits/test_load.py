@@ -4,7 +4,7 @@ import random
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -16,6 +16,7 @@ from foveate.images.writer import encode
 from foveate.observer.presets import PRESETS
 from tests.programs import running_server
 from tests.server.gauges import held
+from tests.server.raw import request, sending
 from tests.server.streaming import eventually, stream
 
 LIMIT = 1_000_000
@@ -33,18 +34,6 @@ def small():
 def idle(small):
     eventually(lambda: not any(held(small).values()))
     return small
-
-
-@contextmanager
-def sending(server, data):
-    with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
-        connection.sendall(data)
-        yield connection
-
-
-def request(body, query="", accept="image/png"):
-    head = f"POST /v1/reconstruct?{query} HTTP/1.1\r\nHost: localhost\r\nAccept: {accept}\r\n"
-    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
 
 
 def start_message(client, length):
