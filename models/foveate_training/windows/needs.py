@@ -38,10 +38,10 @@ def needs_of(
     span, costs = float(np.median(spans)), []
     for boxes in filter(len, scenes):
         sides = boxes[:, 2:] - boxes[:, :2]
-        bins = np.maximum(np.rint(sides.min(1, keepdims=True) / span), 1)
+        bins = np.maximum(sides.min(1, keepdims=True) // span, 1)
         windows = (1 + 2 * MARGIN) * sides + budget**-0.5
         costs.append((windows / bins).prod(1).sum())
-    # Half as much again, for the places that only look like targets.
-    needs = Needs(round(span, 1), round(1.5 * np.quantile(costs, 0.75)), bin=1)
+    # A quarter more, for the places that only look like targets.
+    needs = Needs(round(span, 1), round(1.25 * np.quantile(costs, 0.75)), bin=1)
     overview = budget * pixels - needs.reserved(round(budget * pixels))
     return Needs(needs.span, needs.reserve, round((pixels / max(overview, 1)) ** 0.5, 1))

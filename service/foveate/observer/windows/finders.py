@@ -106,8 +106,10 @@ def _boxes(answers: Floats) -> Iterator[tuple[float, Floats, Floats]]:
     sides = np.exp(np.stack(box[2:], 1).clip(-4, 8))
     while chances.any():
         best = chances.argmax()
-        yield float(chances[best]), centres[best], sides[best]
-        chances = chances * ~(abs(centres - centres[best]) < sides[best] / 2 + SLACK).all(1)
+        distances = (abs(centres - centres[best]) / (sides[best] / 2 + SLACK)).max(1)
+        votes = np.sqrt(chances) * (distances < 0.5)  # neighbours that see the same box steady it
+        yield float(chances[best]), votes @ centres / votes.sum(), votes @ sides / votes.sum()
+        chances = chances * (distances >= 1)
 
 
 class Contrast:

@@ -13,6 +13,8 @@ DETAILS = (0.7, 1.0, 1.5)
 """How finely a target may be read, as multiples of what it needs."""
 HALF_READABLE = 0.6
 """The multiple at which half of all targets are taken to be readable."""
+CUT_OFF = 0.08
+"""The share of targets that reach beyond their box, and that a wider window would still hold."""
 
 
 class Target(NamedTuple):
@@ -66,23 +68,33 @@ def plan(
 def _offers(
     target: Target, sides: Sequence[int], overview_bin: float, config: ObserverConfig
 ) -> Iterator[_Offer]:
-    """Ever finer windows on the target, each with what it adds to the one before."""
+    """Ever finer windows on the target, and a wider one, each with what it adds."""
 
     def readable(side: float) -> float:
         return 1 / (1 + (HALF_READABLE * side / target.bin) ** 4)
 
-    # An even corner keeps a Bayer filter's order.
+    def nearest(detail: float) -> int:
+        return min(sides, key=lambda side: abs(math.log(side * detail / target.bin)))
+
+    last, spent = overview_bin, 0
+    for side in map(nearest, DETAILS):
+        if side < 0.9 * last and (window := _around(target, side, config)).count > spent:
+            gain = target.chance * (readable(side) - readable(last))
+            yield _Offer(window, gain, window.count - spent)
+            last, spent = side, window.count
+    if spent and (side := nearest(1)) < overview_bin:
+        wider = _around(target.widened(overview_bin), side, config)
+        yield _Offer(
+            wider, target.chance * CUT_OFF, wider.count - _around(target, side, config).count
+        )
+
+
+def _around(target: Target, side: int, config: ObserverConfig) -> Window:
+    """The part of the target that is in the scene. An even corner keeps a Bayer filter's order."""
     left, top = (max(int(edge) // 2 * 2, 0) for edge in (target.left, target.top))
     width = min(math.ceil(target.right), config.width) - left
     height = min(math.ceil(target.bottom), config.height) - top
-    last, spent = overview_bin, 0
-    for detail in DETAILS if min(width, height) > 0 else ():
-        side = min(sides, key=lambda side: abs(math.log(side * detail / target.bin)))
-        if side < 0.9 * last and (window := Window(left, top, width, height, side)).count > spent:
-            yield _Offer(
-                window, target.chance * (readable(side) - readable(last)), window.count - spent
-            )
-            last, spent = side, window.count
+    return Window(left, top, max(width, 0), max(height, 0), side)
 
 
 def _ways(chosen: list[Window], new: Window) -> Iterator[list[Window]]:
