@@ -8,6 +8,7 @@ import typer
 COMMANDS = {
     "accuracy": "accuracy.study",
     "cameras": "accuracy.cameras",
+    "windows": "windows.study",
     "video": "accuracy.video",
     "speed": "speed.suite",
     "load": "load.suite",
