@@ -9,6 +9,7 @@ from foveate.camera.superpixels import Fovea
 from foveate.camera.windows import Window
 from foveate.episode import Result, reconstruct, reconstruct_video
 from foveate.errors import FoveateError
+from foveate.images.feeds import Feed
 from foveate.integrations.transform import Foveate
 from foveate.observer.networks.models import Models
 from foveate.observer.observer import Observer, VideoObserver
@@ -36,6 +37,7 @@ __all__ = [
     "Camera",
     "Classification",
     "Detection",
+    "Feed",
     "Fovea",
     "Foveate",
     "FoveateError",

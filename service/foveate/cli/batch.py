@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from foveate.cli.inputs import stem_of
 from foveate.cli.receipts import Outputs, fingerprint, origin
 from foveate.errors import ImageError, OptionError
 from foveate.images import clips
+from foveate.images.feeds import Feed
 from foveate.images.folders import find_images
 from foveate.images.video.writer import WRITTEN_SUFFIXES
 from foveate.images.writer import SUFFIXES
@@ -21,7 +23,7 @@ _FILE_SUFFIXES = (*SUFFIXES, *WRITTEN_SUFFIXES)
 class Job:
     """One input and its result. `target_is_named` if the user gave the result's name."""
 
-    source: Path
+    source: Path | Feed
     target: Path
     with_panel: bool
     overwrite: bool
@@ -36,48 +38,65 @@ class Job:
         return self.target.with_suffix(".panel.png")
 
     @property
+    def path(self) -> Path | None:
+        return self.source if isinstance(self.source, Path) else None
+
+    @property
     def outputs(self) -> Outputs:
         panels = [self.panel] if self.with_panel else []
         if self.target_is_named:
-            return Outputs(self.source, panels, [self.target], self.overwrite)
-        return Outputs(self.source, [self.target, *panels], [], self.overwrite)
+            return Outputs(self.path, panels, [self.target], self.overwrite)
+        return Outputs(self.path, [self.target, *panels], [], self.overwrite)
 
 
 def plan_jobs(
-    inputs: Sequence[Path], output: Path, with_panels: bool, overwrite: bool
+    given: Sequence[Path | Feed], output: Path, with_panels: bool, overwrite: bool
 ) -> tuple[list[Job], dict[Path, str]]:
     """The jobs, and what is wrong with each input folder that gives none.
 
-    One file goes to `output`, if that names a file. All else goes into it as a folder.
+    One input goes to `output`, if that names a file. All else goes into it as a folder.
     """
-    if output.suffix and not output.is_dir():
-        if len(inputs) == 1 and not inputs[0].is_dir():
-            kinds = WRITTEN_SUFFIXES if _is_video(inputs[0]) else _FILE_SUFFIXES
-            if output.suffix.lower() not in kinds:
-                raise OptionError(
-                    f"cannot write {output}; expected a folder or one of {', '.join(kinds)}"
-                )
-            return [Job(inputs[0], output, with_panels, overwrite, target_is_named=True)], {}
-        if output.suffix.lower() in _FILE_SUFFIXES:
-            raise OptionError(
-                f"{output} names one file, but there are several inputs; name a folder"
-            )
+    inputs = [each for each in given if isinstance(each, Path)]
+    if len(inputs) < len(given) > 1:
+        raise OptionError("a feed may never end, so it must be the only input")
+    if _names_file(output, given):
+        return [Job(given[0], output, with_panels, overwrite, target_is_named=True)], {}
+    if not inputs:
+        return [Job(given[0], output / f"{stem_of(given[0])}.mp4", with_panels, overwrite)], {}
 
     sources: dict[Path, Path] = {}
     faults = {}
-    for given, name in _names(inputs).items():
+    for place, name in _names(inputs).items():
         try:
-            found = _originals(given, output) if given.is_dir() else [given]
+            found = _originals(place, output) if place.is_dir() else [place]
         except (ImageError, OSError) as error:
-            faults[given] = str(error)
+            faults[place] = str(error)
         else:
-            sources |= {name / path.relative_to(given): path for path in found}
+            sources |= {name / path.relative_to(place): path for path in found}
 
     jobs = {}
     for name, source in sources.items():
         target = output / name.with_suffix(".mp4" if _is_video(source) else ".png")
         jobs[name] = Job(source, target, with_panels, overwrite)
     return _with_distinct_targets(jobs), faults
+
+
+def _names_file(output: Path, inputs: Sequence[Path | Feed]) -> bool:
+    """Whether `output` is the one input's result. A folder into a video is a folder of frames."""
+    if not (suffix := output.suffix.lower()) or output.is_dir():
+        return False
+    first = inputs[0]
+    is_folder = isinstance(first, Path) and first.is_dir()
+    if len(inputs) > 1 or (is_folder and suffix not in WRITTEN_SUFFIXES):
+        if suffix in _FILE_SUFFIXES:
+            raise OptionError(
+                f"{output} names one file, but there are several inputs; name a folder"
+            )
+        return False
+    kinds = WRITTEN_SUFFIXES if isinstance(first, Feed) or _is_video(first) else _FILE_SUFFIXES
+    if suffix not in kinds:
+        raise OptionError(f"cannot write {output}; expected a folder or one of {', '.join(kinds)}")
+    return True
 
 
 def _names(inputs: Sequence[Path]) -> dict[Path, Path]:

@@ -19,11 +19,12 @@ from foveate.cancellation import cancel_when
 from foveate.cli import flags
 from foveate.cli.batch import FOLDER, Job, plan_jobs
 from foveate.cli.console import complain, link_text, print_json, progress, say, warn
+from foveate.cli.inputs import FEEDS, Live, drops_text, open_input, source_of
 from foveate.cli.panel import draw_panel
 from foveate.cli.receipts import Outputs, option_inputs, protect, recipe_of
 from foveate.episode import Result, pair, reconstruct_video, run
 from foveate.errors import FoveateError, OptionError
-from foveate.images.clips import open_clip
+from foveate.images.feeds import Feed
 from foveate.images.video.writer import write_clip
 from foveate.images.writer import SUFFIXES, encode
 from foveate.integrations.ray_cluster import cluster_map
@@ -36,7 +37,7 @@ from foveate.options import Options
 
 @flags.option_flags()
 def reconstruct(
-    inputs: Annotated[list[Path], Argument(help="Images, videos, or folders of them.")],
+    inputs: Annotated[list[str], Argument(help=f"Images, videos or folders; or {FEEDS}.")],
     options: Options,
     output: Annotated[
         Path | None,
@@ -53,6 +54,7 @@ def reconstruct(
     ] = None,
     rate: flags.Rate = None,
     exposure: flags.Exposure = None,
+    live: Live = None,
     ray: flags.Ray = None,
     overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
@@ -62,9 +64,12 @@ def reconstruct(
     link = flags.link_of(rate, exposure, options)
     if ray and record:
         raise OptionError("--record is written by one process, so it cannot be used with --ray")
-    jobs, faults = plan_jobs(inputs, output or FOLDER, panel, overwrite)
+    given = [source_of(text, live) for text in inputs]
+    if ray and isinstance(given[0], Feed):
+        raise OptionError("a feed is read by one process, so it cannot be used with --ray")
+    jobs, faults = plan_jobs(given, output or FOLDER, panel, overwrite)
     table = Outputs(named=[record] if record else [], overwrite=overwrite)
-    sources = [*(job.source for job in jobs), *option_inputs(options)]
+    sources = [*(job.path for job in jobs if job.path), *option_inputs(options)]
     protect(sources, *(job.outputs for job in jobs), table)
     with ExitStack() as held:
         rows = recipe = None
@@ -101,7 +106,7 @@ def _report(lines: list[dict[str, Any]], as_json: bool) -> None:
         elif not as_json:
             text = "{input} -> {output}: {pixels_read:,} pixels read ({share:.1%})"
             reused = ", by an earlier run" if line["reused"] else ""
-            say(text.format_map(line) + reused + link_text(line))
+            say(text.format_map(line) + reused + drops_text(line) + link_text(line))
     if as_json:
         print_json(lines)
     if any("error" in line for line in lines):
@@ -121,7 +126,8 @@ class JobRunner:
     recipe: str | None = None
 
     def __call__(self, job: Job) -> dict[str, Any]:
-        make, outputs = partial(self._clip if job.is_clip else self._still, job), job.outputs
+        drops, outputs = dict[str, int](), job.outputs
+        make = partial(self._clip, job, drops) if job.is_clip else partial(self._still, job)
         try:
             with outputs.writing():
                 totals, reused = outputs.reuse_or_make(self.recipe, make)
@@ -133,26 +139,30 @@ class JobRunner:
             "reused": reused,
             "share": totals.share,
             **asdict(totals),
+            **drops,
             **(self.link.report(totals) if self.link else {}),
             "options": self.options.record(),
         }
 
     def _still(self, job: Job) -> Totals:
-        scene = load_scene(job.source, self.options, warn=_warner(job))
+        assert job.path
+        scene = load_scene(job.path, self.options, warn=_warner(job))
         result = run(*pair(scene, Observer, self.options))
         files.write(job.target, encode(result.image, SUFFIXES[job.target.suffix.lower()]))
         self._draw(job, scene, result)
         return self._count(job, result)
 
-    def _clip(self, job: Job) -> Totals:
+    def _clip(self, job: Job, drops: dict[str, int]) -> Totals:
+        """A live feed's counts of drops and reconnections are put into `drops`."""
         totals = Totals()
         with (
-            open_clip(job.source, self.options, _warner(job)) as clip,
-            write_clip(job.target, clip) as append,
+            open_input(job.source, self.options, _warner(job)) as video,
+            write_clip(job.target, clip := video.clip) as append,
         ):
-            for result in reconstruct_video(clip.frames, options=self.options):
+            for result in video.results(reconstruct_video(clip.frames, options=self.options)):
                 append(result.image)
                 totals += self._count(job, result)
+        drops |= video.report()
         self._draw(job, load_scene(clip.latest, self.options), result)
         return totals
 
@@ -166,7 +176,7 @@ class JobRunner:
         return result.totals
 
 
-def _failure(source: Path, error: str) -> dict[str, Any]:
+def _failure(source: Path | Feed, error: str) -> dict[str, Any]:
     """The report's line for an input that could not be done."""
     return {"input": str(source), "error": error}
 

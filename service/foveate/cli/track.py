@@ -11,11 +11,12 @@ from typer import Argument, Option
 
 from foveate import files
 from foveate.cli import flags
-from foveate.cli.console import link_text, print_json, print_report, progress
+from foveate.cli.console import link_text, print_json, print_report, progress, warn
 from foveate.cli.experiments import plan_experiments, run_experiments, show, varied_by_all
+from foveate.cli.inputs import FEEDS, Live, drops_text, open_input, source_of, stem_of
 from foveate.cli.receipts import Outputs, named_files, protect
 from foveate.errors import OptionError, check_range
-from foveate.images.clips import open_clip
+from foveate.images.feeds import Feed
 from foveate.images.video.writer import write_clip
 from foveate.ledger import Totals
 from foveate.options import OPTIONS, Options, Part
@@ -25,7 +26,7 @@ from foveate.papers.tracking.planner import plan
 from foveate.papers.tracking.simulation import SCHEDULERS, Simulation
 from foveate.targeting.sightings import BUDGET
 
-_REAL = {*OPTIONS, "video", "output", "detector", "annotate"}
+_REAL = {*OPTIONS, "videos", "output", "detector", "annotate", "live"}
 _PLANNED = {"targets", "agility", "variance", "exponent"}
 _SIMULATED = {*_PLANNED, "model", "df", "rate", "radius", "scheduler", "runs", "seed"}
 _VARIED = {  # the flags that each experiment sets for itself
@@ -45,7 +46,10 @@ _VARIED = {  # the flags that each experiment sets for itself
 def track(
     context: typer.Context,
     options: Options,
-    video: Annotated[Path | None, Argument(help="A clip from a fixed camera.")] = None,
+    # A list, because the parser's own refusal of a second address would show its password.
+    videos: Annotated[
+        list[str] | None, Argument(metavar="[VIDEO]", help=f"A video, a folder of frames, {FEEDS}.")
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="The folder for results.", show_default=".")
     ] = None,
@@ -54,6 +58,7 @@ def track(
         Option(help="Your own, as MODULE:NAME.", show_default="background subtraction"),
     ] = None,
     annotate: Annotated[bool, Option(help="Also write a video of the tracks and foveae.")] = True,
+    live: Live = None,
     experiments: Annotated[
         list[str] | None, flags.experiment("rate, bandwidth, schedulers or plans")
     ] = None,
@@ -85,12 +90,15 @@ def track(
 ) -> None:
     """Follow what moves in a video. With none, follow simulated targets."""
     folder = output or Path()
-    if video:
+    if videos:
+        if len(videos) > 1:
+            raise OptionError(f"track takes one video, got {len(videos)}")
+        video = source_of(videos[0], live)
         flags.allow_only(context, _REAL, "a video")
         report = track_clip(video, folder, options, detector, annotate, overwrite)
         line = "{tracks} tracks in {frames} frames, {pixels_read:,} pixels read ({share:.1%}): "
         line += "{mot}, {video}" if annotate else "{mot}"
-        return print_report(report, line + link_text(report), as_json)
+        return print_report(report, line + drops_text(report) + link_text(report), as_json)
     agilities = _agilities(targets, agility or [])
     if bandwidth is not None:
         flags.allow_only(context, {*_PLANNED, "bandwidth"}, "a plan")
@@ -113,7 +121,7 @@ def track(
 
 
 def track_clip(
-    video: Path,
+    source: Path | Feed,
     folder: Path,
     options: Options,
     detector: str | None = None,
@@ -123,17 +131,19 @@ def track_clip(
     """Write a video's tracks into `folder`, and return the report."""
     from foveate.targeting.video import annotate, track_video  # OpenCV is optional
 
-    text, drawn = (folder / f"{video.stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
-    outputs = Outputs(video, [text, drawn] if annotated else [text], overwrite=overwrite)
-    protect([video, *named_files(options)], outputs)
+    stem, path = stem_of(source), source if isinstance(source, Path) else None
+    text, drawn = (folder / f"{stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
+    outputs = Outputs(path, [text, drawn] if annotated else [text], overwrite=overwrite)
+    protect([*filter(None, [path]), *named_files(options)], outputs)
     chosen = _load_detector(detector) if detector else None
     totals, ids = Totals(), set[int]()
     with outputs.writing(), ExitStack() as held:
-        clip = held.enter_context(open_clip(video, options))
+        video = held.enter_context(open_input(source, options, warn))
+        clip = video.clip
         lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
         append = held.enter_context(write_clip(drawn, clip)) if annotated else None
         frames = track_video(clip.frames, detector=chosen, options=options)
-        for tracked in progress(frames, "Tracking"):
+        for tracked in progress(video.results(frames), "Tracking"):
             lines.write(tracked.mot())
             totals += Totals.of([tracked.glimpse])
             ids.update(each.id for each in tracked.sightings)
@@ -145,6 +155,7 @@ def track_clip(
         "tracks": len(ids),
         "pixels_read": totals.pixels_read,
         "share": totals.share,
+        **video.report(),
         **(link.report(totals) if link else {}),
         "mot": str(text),
         "video": str(drawn) if annotated else None,

@@ -1,4 +1,4 @@
-"""Reading clips: a video file, an animated image or a folder of frames."""
+"""Reading clips: a video file, an animated image, a folder of frames or a feed."""
 
 import io
 import itertools
@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from foveate.arrays import Picture
 from foveate.errors import ImageError, needs
 from foveate.images import folders
+from foveate.images.feeds import Feed, names_feed
 from foveate.images.reader import (
     MAX_PIXELS,
     ImageSource,
@@ -29,8 +31,11 @@ from foveate.images.stills.raster import Warn
 from foveate.images.video.frames import USUAL_RATE, Clip, Frame
 from foveate.options import DEFAULTS, Options
 
-type FrameSource = Iterable[ImageSource] | str | os.PathLike[str]
-"""Images, or the path of a video, an animation or a folder of frames."""
+if TYPE_CHECKING:
+    from foveate.images.video.live import FeedClip
+
+type FrameSource = Iterable[ImageSource] | str | os.PathLike[str] | Feed
+"""Images, a feed, or the path of a video, an animation or a folder of frames."""
 type _Read = Callable[[ImageSource], Picture]
 
 _MOTION_JPEG = (".mjpeg", ".mjpg")
@@ -49,7 +54,10 @@ _ONE_FILE = (bytes, bytearray, memoryview, io.IOBase)
 
 def frames_of(frames: FrameSource, options: Options = DEFAULTS) -> Iterator[ImageSource]:
     """The frames one by one. The options say how to read those that are in files."""
-    if isinstance(frames, str | os.PathLike):
+    if isinstance(frames, Feed):
+        with open_feed(frames, options) as feed:
+            yield from feed.frames
+    elif isinstance(frames, str | os.PathLike):
         with open_clip(frames, options) as clip:
             yield from clip.frames
     elif isinstance(frames, Image.Image):
@@ -65,10 +73,26 @@ def frames_of(frames: FrameSource, options: Options = DEFAULTS) -> Iterator[Imag
 
 
 @contextmanager
+def open_feed(
+    feed: Feed, options: Options = DEFAULTS, warn: Warn = python_warning
+) -> Iterator[FeedClip]:
+    """`warn` is told of each loss of a live feed, and once of damage that was concealed."""
+    if options.mosaic:
+        raise ImageError("a feed cannot be read as a raw mosaic; give a folder of frames")
+    with needs("video", "Reading video"):
+        from foveate.images.video.live import receiving
+    with receiving(feed, warn, _once(warn)) as clip:
+        yield clip
+
+
+@contextmanager
 def open_clip(
     path: str | os.PathLike[str], options: Options = DEFAULTS, warn: Warn = python_warning
 ) -> Iterator[Clip]:
     """`warn` is told once of dim deep samples, and of damage that a video's decoder concealed."""
+    if isinstance(path, str) and names_feed(path) and not Path(path).exists():
+        # Text may come from a stranger, so it never opens a connection or a camera.
+        raise ImageError("a text is only ever a path; give this one as foveate.Feed(text)")
     path = Path(path)
     if path.is_dir():
         yield Clip(_folder_frames(path, _reader(options, warn)))

@@ -19,7 +19,7 @@ from foveate.images.stills.raster import Warn
 from foveate.images.video.frames import Clip, Frame
 from foveate.images.video.pixels import Converter
 from foveate.images.video.timing import Timeline, exact
-from foveate.images.video.truncation import hevc_is_cut, packets_of
+from foveate.images.video.truncation import Source, hevc_is_cut, packets_of
 
 _OPTIONS = {
     "protocol_whitelist": "file",
@@ -50,18 +50,26 @@ def open_video(path: Path, warn: Warn) -> Iterator[Clip]:
             if container.format.name == "mpegts" and path.is_file() and _mixes_codecs(path):
                 # FFmpeg's parser would lose frames where the codec changes.
                 container = opened.enter_context(av.open(f"file:{path}", options=_UNPARSED))
-        stream = _main_stream(path, container)
-        timeline = Timeline(stream)
-        yield Clip(_frames(path, stream, timeline, warn), timeline.rate)
+        yield Clip(*frames_in(container, path, warn))
+
+
+def frames_in(
+    container: InputContainer, source: Source, warn: Warn
+) -> tuple[Iterator[Frame], Fraction]:
+    """The frames of the container's video, decoded as they are asked for, and their rate."""
+    stream = _main_stream(source, container)
+    timeline = Timeline(stream)
+    return _frames(source, stream, timeline, warn), timeline.rate
 
 
 @contextmanager
-def _refusing_damage(path: Path) -> Iterator[None]:
+def _refusing_damage(source: Source) -> Iterator[None]:
     try:
         yield
     except (av.FFmpegError, EOFError) as error:
         cause = getattr(error, "strerror", error)
-        raise ImageError(f"the video {path} is cut short or damaged: {cause}") from error
+        # FFmpeg's own error holds the address, and with it any password.
+        raise ImageError(f"the video {source} is cut short or damaged: {cause}") from None
 
 
 def _mixes_codecs(path: Path) -> bool:
@@ -74,13 +82,13 @@ def _mixes_codecs(path: Path) -> bool:
         return len({start.lastgroup for start in starts if start}) > 1
 
 
-def _main_stream(path: Path, container: InputContainer) -> VideoStream:
+def _main_stream(source: Source, container: InputContainer) -> VideoStream:
     """The default stream, or else the largest. Cover art is no video."""
     streams = [each for each in container.streams.video if not each.disposition & _NO_VIDEO]
     if not streams:
-        raise ImageError(f"{path} holds no video")
+        raise ImageError(f"{source} holds no video")
     if not (streams := [each for each in streams if each.cctx]):
-        raise ImageError(f"the video {path} is in a codec that cannot be read here")
+        raise ImageError(f"the video {source} is in a codec that cannot be read here")
     stream = max(
         streams,
         key=lambda each: (
@@ -92,27 +100,27 @@ def _main_stream(path: Path, container: InputContainer) -> VideoStream:
     return stream
 
 
-def _frames(path: Path, stream: VideoStream, timeline: Timeline, warn: Warn) -> Iterator[Frame]:
+def _frames(source: Source, stream: VideoStream, timeline: Timeline, warn: Warn) -> Iterator[Frame]:
     converter, frame = Converter(stream), None
     aspect = exact(stream.sample_aspect_ratio) or Fraction(1)
-    with _refusing_damage(path):
-        for frame, decoder in _decoded(path, stream, timeline, warn):
+    with _refusing_damage(source):
+        for frame, decoder in _decoded(source, stream, timeline, warn):
             check_limits(frame.height, frame.width, MAX_PIXELS)
             if timeline.joinable and frame.key_frame:
                 aspect = exact(decoder.sample_aspect_ratio) or Fraction(1)
             picture, shown_aspect = converter.shown(frame, aspect)
             yield Frame(picture, *timeline.place(frame, decoder.reorder_depth), shown_aspect)
     if frame is None:
-        raise ImageError(f"the video {path} holds no frames")
+        raise ImageError(f"the video {source} holds no frames")
 
 
 def _decoded(
-    path: Path, stream: VideoStream, timeline: Timeline, warn: Warn
+    source: Source, stream: VideoStream, timeline: Timeline, warn: Warn
 ) -> Iterator[tuple[VideoFrame, VideoCodecContext]]:
     """Each frame, with its decoder. Damage is concealed, except at the end, where it is a cut."""
     decoder, since_key_frame = _first_decoder(stream), list[bytes]()
     coding, started, damaged = None, False, False
-    for packet in packets_of(stream, path):
+    for packet in packets_of(stream, source):
         if damaged and started:
             warn("the video has a damaged frame, which is shown as a player shows it")
         # A joined stream may change its codec. At a new size, MPEG-2 would drop a frame.

@@ -4,7 +4,6 @@ Mostly FFmpeg marks the last packet or frame as corrupt. In some containers it d
 without a word, and there the file's structure must show the cut.
 """
 
-import math
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,17 +12,23 @@ from typing import Any
 import av
 from av import Packet, VideoStream
 
+type Source = Path | str
+"""A video's file, or else the name by which messages call it."""
+
 _SLACK_SECONDS = 0.5
 _STATE_THEIR_LENGTH = ("mov", "flv", "ivf", "mxf", "rm")
 """Containers that state a duration at their start, and may then stop after any packet."""
 
 
-def packets_of(stream: VideoStream, path: Path) -> Iterator[Packet[Any]]:
+def packets_of(stream: VideoStream, source: Source) -> Iterator[Packet[Any]]:
     """The stream's packets. Raises `EOFError` for a cut file, as soon as the cut shows."""
     container, kind = stream.container, stream.container.format.name.partition(",")[0]
     assert isinstance(container, av.container.InputContainer)
-    if kind in _IS_CUT and path.is_file():
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    if kind in _IS_CUT and isinstance(source, Path) and source.is_file():
+        with (
+            source.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+        ):
             if _IS_CUT[kind](data):
                 raise EOFError("its end is missing")
     end, last_is_corrupt = 0.0, {}
@@ -35,7 +40,7 @@ def packets_of(stream: VideoStream, path: Path) -> Iterator[Packet[Any]]:
             if packet.stream is stream:
                 yield packet
     indexed_size = sum(entry.pos + entry.size for entry in stream.index_entries[-1:])
-    if any(last_is_corrupt.values()) or (container.size or math.inf) < indexed_size:
+    if any(last_is_corrupt.values()) or 0 < (container.size or 0) < indexed_size:
         raise EOFError("its end is missing")
     stated = (container.duration or 0) / av.time_base
     slack = max(_SLACK_SECONDS, 2 / float(stream.guessed_rate or 1))
