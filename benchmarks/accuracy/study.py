@@ -75,7 +75,8 @@ def random_foveae(config: ObserverConfig) -> foveate.Gaze:
 
 
 def means(trials: Sequence[Trial]) -> dict[str, float]:
-    return {key: fmean(getattr(trial, key) for trial in trials) for key in Trial._fields[1:]}
+    keys = "share", "glimpses", "mse", "ssim", "readout_bytes", "sample_bytes"
+    return {key: fmean(getattr(trial, key) for trial in trials) for key in keys}
 
 
 def hits(scores: Sequence[bool]) -> str:

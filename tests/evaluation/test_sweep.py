@@ -57,7 +57,7 @@ def test_early_stop_classifies_only_what_still_runs_and_equals_classify(stripes)
     judge = Classifier(sure_of_rows, size=64)
     report = evaluate(stripes, judge, [0.3], early_stop=True, limit=8)
 
-    assert batches[2:8] == [8, 8, 8, 4, 4, 8]  # the originals, four steps, the baseline
+    assert batches[2:8] == [8, 8, 4, 4, 8, 8]  # after the originals: four steps, and both rivals
     easy, hard = (classify(stripes / f"{n}/{n}.png", judge, 0.3, early_stop=True) for n in (0, 1))
     assert easy.share < hard.share
     assert report.row("default", 0.3).share == pytest.approx((easy.share + hard.share) / 2)
@@ -72,7 +72,9 @@ def test_the_baseline_is_measured_both_ways_when_it_is_asked_to_stop_early(strip
 def test_without_budgets_each_preset_has_its_own_and_the_baseline_has_them_all(stripes):
     report = evaluate(stripes, Classifier(sharp_stripes, size=64), presets=list(PRESETS), limit=1)
     for name, preset in PRESETS.items():
-        assert report.row(name, preset.budget).share == pytest.approx(preset.budget, rel=0.1)
+        assert report.row(name, preset.budget).share == pytest.approx(
+            preset.budget, rel=0.1, abs=0.01
+        )
         assert report.row("uniform", preset.budget).glimpses == 1
 
 

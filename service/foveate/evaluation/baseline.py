@@ -1,46 +1,38 @@
-"""The baselines that each evaluation also measures, and the pixels that a run saves on them."""
+"""The pixels that a run saves on the evenly binned camera."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from foveate.camera.bins import EvenBins
-from foveate.evaluation.statistics import Draws, ratio
-from foveate.options import MIN_BUDGET, Options
-
-BASELINES = ("binned", "uniform")
-"""The evenly binned camera, with its trained reconstructor and without."""
-BUDGETS = (0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.3, 0.41, 0.6)
-"""Where each baseline is also measured, to find the pixels that it needs to match a run."""
+from foveate.evaluation.statistics import Draws, Estimate, estimate, ratio
 
 
-def is_baseline(run: Options) -> bool:
-    return run.preset in BASELINES and not run.early_stop
+@dataclass(frozen=True)
+class Saving(Estimate):
+    """`at_least` if no even bins that were measured reach our score. `value` is then a bound."""
+
+    at_least: bool = False
+
+    @classmethod
+    def of(cls, draws: Draws, bound: float | None = None) -> Saving | None:
+        if (figure := estimate(draws)) is None:
+            return None
+        if bound is None:
+            return cls(figure.value, figure.low, figure.high)
+        return cls(bound, min(figure.low, bound), max(figure.high, bound), at_least=True)
 
 
-def with_baseline(runs: Sequence[Options], size: int) -> list[Options]:
-    """The runs, and then each baseline at their budgets and at all that a pixel saving may need."""
-    ours = [run for run in runs if not is_baseline(run)]
-    budgets = {run.budget for run in runs if run.budget}
-    compared = any(run.preset != "uniform" or run.early_stop for run in runs)
-    least = min(budgets) / (4 if runs[0].early_stop else 2)
-    budgets.update(budget for budget in BUDGETS if compared and budget >= least)
-    if bins := runs[0].camera.bins:  # a budget between two of its bins would repeat a row
-        budgets = {_budget_for(side, size) for side in bins if side > 1} | {
-            run.budget or 1 for run in runs
-        }
-    return ours + [
-        replace(runs[0], preset=preset, budget=budget, early_stop=False)
-        for preset in BASELINES
-        for budget in sorted(budgets)
-    ]
-
-
-def _budget_for(side: int, size: int) -> float:
-    """The least budget, in thousandths, that buys bins of this side on a scene of size × size."""
-    thousandths = 1000 * EvenBins.of_side(size, size, side).count // size**2 + 1
-    return min(max(thousandths / 1000, MIN_BUDGET), 1)
+def saving_on(
+    share: float, score: Draws, rival: Sequence[tuple[float, Draws]], original: Draws
+) -> Saving | None:
+    """The saving on a rival that was measured at these shares, with these scores."""
+    binned = [point for point in rival if point[0] < 1]
+    if not binned:
+        return None
+    is_reached = any(theirs[0] >= score[0] for _, theirs in binned)
+    bound = None if is_reached else max(theirs for theirs, _ in binned) / share
+    return Saving.of(pixel_saving(share, score, [*binned, (1, original)]), bound)
 
 
 def pixel_saving(share: float, top1: Draws, rival: Sequence[tuple[float, Draws]]) -> Draws:

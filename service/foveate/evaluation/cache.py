@@ -3,12 +3,14 @@
 import hashlib
 import json
 import sqlite3
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from foveate.arrays import Picture
-from foveate.errors import FoveateError
+from foveate.errors import FoveateError, ModelError
 from foveate.observer.networks.models import Models, as_models
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.options import Options
@@ -38,18 +40,37 @@ class ResultCache:
     def results(self, kind: object, pictures: Sequence[Picture], compute: Compute) -> list[Any]:
         """Each picture's result of this `kind`. Those that are missing are computed and stored."""
         keys = [_digest(self._identity, kind, each.shape, each.tobytes()) for each in pictures]
-        if new := {k: p for k, p in zip(keys, pictures, strict=True) if self._get(k) is None}:
-            rows = zip(new, map(json.dumps, compute(list(new.values()))), strict=True)
-            with self._database:
+        texts = {key: self._get(key) for key in keys}
+        if new := {k: p for k, p in zip(keys, pictures, strict=True) if not texts[k]}:
+            rows = list(zip(new, map(_as_json, compute(list(new.values()))), strict=True))
+            texts.update(rows)
+            with suppress(sqlite3.OperationalError), self._database:  # a full disk stops no run
                 self._database.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
-        return [self._get(key) for key in keys]
+        return [json.loads(texts[key]) for key in keys]
 
     def close(self) -> None:
         self._database.close()
 
-    def _get(self, key: bytes) -> Any:
+    def _get(self, key: bytes) -> str:
         row = self._database.execute("SELECT value FROM notes WHERE key = ?", (key,)).fetchone()
-        return row and json.loads(row[0])
+        return str(row[0]) if row else ""
+
+
+class CheckedCache(ResultCache):
+    """For a model that may have changed under its name, as one on a server may.
+
+    The first batch is always computed, and its results to three decimals join the identity.
+    """
+
+    _checked = False
+
+    def results(self, kind: object, pictures: Sequence[Picture], compute: Compute) -> list[Any]:
+        if self._checked:
+            return super().results(kind, pictures, compute)
+        text = _as_json(compute(pictures))
+        rounded = json.loads(text, parse_float=lambda number: round(float(number), 3))
+        self._identity, self._checked = _digest(self._identity, rounded), True
+        return list(json.loads(text))
 
 
 def fingerprint(run: Options) -> bytes:
@@ -60,8 +81,20 @@ def fingerprint(run: Options) -> bytes:
         paths += sorted(folder.glob("*.onnx*"))
     if isinstance(run.preset, Saccadic) and (actor := run.preset.actor(models)):
         paths.append(actor)
+    for plugin in (run.policy, run.preset):  # given as module:name
+        module = sys.modules.get(str(plugin).rpartition(":")[0])
+        paths += map(Path, filter(None, [getattr(module, "__file__", None)]))
     paths += sorted(Path(__file__).parent.parent.rglob("*.py"))
     return _digest(record, *map(Path.read_bytes, paths))
+
+
+def _as_json(result: object) -> str:
+    def plain(value: Any) -> Any:
+        if not hasattr(value, "tolist"):  # as arrays, tensors and their numbers have
+            raise ModelError(f"expected an answer made of JSON values or arrays, got {value!r:.60}")
+        return value.tolist()
+
+    return json.dumps(result, default=plain)
 
 
 def _digest(*parts: object) -> bytes:

@@ -17,7 +17,7 @@ from foveate.tasks.class_names import fitted
 
 TABLES = ("labels.csv", "gt-final_test.csv")  # the second comes with GTSRB's test set
 FILE_COLUMNS = ("file", "filename", "file name", "path", "image")
-CLASS_COLUMNS = ("class", "label", "classid", "class id")
+CLASS_COLUMNS = ("class", "label", "classid", "class id", "text")
 BY_NAME = "the outputs' names"
 
 
@@ -61,8 +61,8 @@ def class_orders(
             raise LabelError(f"the classifier has {outputs} outputs, but {len(classes)} are named")
         return _with_background(BY_NAME, _numbers(labels, classes), "a background last")
     numbers = {label: n for label in labels if (n := _number(label)) is not None}
-    known = {_plain(alias) for aliases in classes for alias in aliases}
-    if all(_plain(label) in known for label in labels) or (classes and len(numbers) < len(labels)):
+    known = {plain(alias) for aliases in classes for alias in aliases}
+    if all(plain(label) in known for label in labels) or (classes and len(numbers) < len(labels)):
         return {BY_NAME: _numbers(labels, names)}
 
     count = outputs or len(labels)
@@ -112,7 +112,7 @@ def _number(label: str) -> int | None:
     return int(digits[1]) if digits else None
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
@@ -154,7 +154,7 @@ def _rows(table: Path) -> Iterator[tuple[int, str, str]]:
 
 
 def _columns(row: Sequence[str]) -> tuple[int, int] | None:
-    names = [_plain(cell) for cell in row]
+    names = [plain(cell) for cell in row]
     file, label = (
         next((names.index(name) for name in wanted if name in names), None)
         for wanted in (FILE_COLUMNS, CLASS_COLUMNS)
@@ -166,12 +166,12 @@ def _numbers(names: set[str], classes: Sequence[Sequence[str]]) -> dict[str, int
     """Each label's output. A label that fits no output, or several, is refused."""
     usual, other = defaultdict(set), defaultdict(set)
     for number, aliases in enumerate(classes):
-        usual[_plain(aliases[0])].add(number)
+        usual[plain(aliases[0])].add(number)
         for alias in aliases:
-            other[_plain(alias)].add(number)
+            other[plain(alias)].add(number)
 
     def output(name: str) -> int:
-        fits = usual.get(_plain(name)) or other.get(_plain(name)) or set()
+        fits = usual.get(plain(name)) or other.get(plain(name)) or set()
         if not fits and (number := _number(name)) is not None:
             fits = {number}
         if len(fits) > 1:

@@ -1,162 +1,174 @@
-"""An evaluation's figures, as values, a table, JSON and a plot."""
+"""An evaluation's figures, as values, tables, JSON, a plot and a page."""
 
 import json
-import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from itertools import compress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 from rich.table import Table
 from rich.text import Text
 
 from foveate import __version__, files
-from foveate.errors import needs
+from foveate.errors import FoveateError, TextError, needs
 from foveate.escaping import for_terminal
-from foveate.evaluation.baseline import is_baseline, pixel_saving
-from foveate.evaluation.fidelity import psnr
-from foveate.evaluation.runner import Measurements, Trial
-from foveate.evaluation.statistics import Draws, Estimate, estimate, ratio, resampled
-from foveate.observer.presets import PRESETS, Preset, PresetSource
-from foveate.options import Options
+from foveate.evaluation.baseline import Saving
+from foveate.evaluation.bench import percent
+from foveate.evaluation.losses import Loss, View
+from foveate.evaluation.rows import Fewest, Row, fewest, summarise
+from foveate.evaluation.statistics import Estimate
+from foveate.evaluation.wording import Lines, answer_lines, interval, row_lines
 
-ORIGINAL = "original"
+__all__ = ["Report", "Row", "interval", "summarise"]
 
-
-@dataclass(frozen=True)
-class Row:
-    """One run's figures. PSNR is of the mean squared error over all images. None is undefined.
-
-    `pixel_saving` is against `uniform`, and `binned_saving` against `binned`.
-    """
-
-    preset: str
-    budget: float
-    share: float
-    glimpses: float
-    top1: Estimate | None
-    kept: Estimate | None
-    psnr: float | None
-    ssim: float | None
-    pixel_saving: Estimate | None
-    early_stop: bool = False
-    binned_saving: Estimate | None = None
-
-    @property
-    def name(self) -> str:
-        return f"{self.preset}, early stop" if self.early_stop else self.preset
+VERSION = 2
+TOP_1, AGREEMENT = "top-1", "agreement"
+_SAVINGS = {"pixel_saving": "uniform", "binned_saving": "binned"}
 
 
 @dataclass(frozen=True)
 class Report:
-    """Unless `labelled`, `top1` is agreement with the classifier's answer on the original.
+    """Unless `labelled`, the truth is the model's answer on each original.
 
-    `options` holds the options that all rows share.
+    The first row is the originals'. `options` holds the options that all rows share, `task` the
+    model's preprocessing, and `setup` all else that made them. `keep` holds the shares of the score
+    that were searched for, and `notes` the presets that could not be measured.
     """
 
-    classifier: str
+    model: str
+    measure: str
     images: int
     labelled: bool
     rows: list[Row]
     failures: list[str]
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    task: Mapping[str, Any] = field(default_factory=dict)
+    setup: Mapping[str, Any] = field(default_factory=dict)
+    keep: list[float] = field(default_factory=list)
+    losses: list[Loss] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    foveate: str = __version__
 
     @property
-    def measure(self) -> str:
-        return "top-1" if self.labelled else "agreement"
+    def classifier(self) -> str:
+        return self.model
+
+    @property
+    def title(self) -> str:
+        return (
+            f"{self.model} on {self.images:,} {'frames' if self.setup.get('video') else 'images'}"
+        )
 
     def row(self, preset: str, budget: float = 1.0, early_stop: bool | None = None) -> Row:
         """If a report has a row both with and without early stop, the default is without."""
         rows = (row for row in self.rows if early_stop in (None, row.early_stop))
         return {(row.preset, row.budget): row for row in rows}[preset, budget]
 
+    def fewest(self, keep: float) -> list[Fewest]:
+        """Each preset's row that keeps this share of the score on the fewest pixels, best first."""
+        return fewest(self.rows, keep)
+
     def to_json(self) -> str:
-        return json.dumps({"version": 1, "foveate": __version__, **asdict(self)}, indent=2)
+        """It holds no picture."""
+        losses = [loss.without_pictures() for loss in self.losses]
+        record = {"version": VERSION, **asdict(replace(self, losses=losses))}
+        record["answers"] = [asdict(each) for keep in self.keep for each in self.fewest(keep)]
+        if self.measure in (TOP_1, AGREEMENT):  # these also go by a classifier's own words
+            record["classifier"] = self.model
+            record["rows"] = [row | {"top1": row["score"]} for row in record["rows"]]
+        return json.dumps(record, indent=2, default=str)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """A report that this or an earlier version wrote as JSON."""
+        text = files.read_text(Path(path))
+        try:
+            record = json.loads(text)
+            if record["version"] not in (1, VERSION):
+                raise TextError(f"{path} is of format {record['version']}; upgrade foveate")
+            record = _from_format_1(record) if record["version"] == 1 else record
+            record["rows"] = [_row(row) for row in record["rows"]]
+            record["losses"] = [
+                Loss(loss["scene"], [View(**view) for view in loss["views"]])
+                for loss in record.get("losses", ())
+            ]
+            report = cls(**_fields_of(cls, record))
+            report.tables()  # a figure of the wrong type fails here
+        except FoveateError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise TextError(f"{path} is no report of foveate evaluate: {error!r:.200}") from error
+        return report
 
     def table(self) -> Table:
-        title = f"{self.classifier} on {self.images} images, with 95% intervals"
-        table = Table(
-            *("preset", "pixels", "glimpses", f"{self.measure} %", "kept %"),
-            *("PSNR", "SSIM", "saving on uniform", "on binned"),
-            title=Text(for_terminal(title)),
-            box=None,
-            pad_edge=False,
+        lines = row_lines(self.rows, self.measure, bool(self.keep))
+        return _table(f"{self.title}, with 95% intervals", lines)
+
+    def tables(self) -> list[Table]:
+        """Every row, and then the answer for each share that was searched for."""
+        answers = (
+            _table(f"To keep {percent(keep)} of its {self.measure}", answer_lines(self.rows, keep))
+            for keep in self.keep
         )
-        for row in self.rows:
-            table.add_row(
-                Text(for_terminal(row.name)),
-                f"{row.share:.1%}",
-                f"{row.glimpses:.1f}",
-                interval(row.top1, 100),
-                interval(row.kept, 100),
-                "" if row.psnr is None else f"{row.psnr:.1f}",
-                "" if row.ssim is None else f"{row.ssim:.3f}",
-                interval(row.pixel_saving),
-                interval(row.binned_saving),
-            )
-        return table
+        return [self.table(), *answers]
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw accuracy against pixels read, in the format of the path's suffix."""
+        """Draw the score against pixels read, in the format of the path's suffix."""
         with needs("train", "A plot"):
             from foveate.evaluation.plots import accuracy_figure
         original, *rows = self.rows
-        points = [(row.name, row.share, row.top1) for row in rows if row.top1]
-        title, best = f"{self.classifier}, {self.images} images", original.top1
+        points = [(row.name, row.share, row.score) for row in rows if row.score]
+        figure = accuracy_figure({for_terminal(self.title): (original.score, points)}, self.measure)
         with files.replacing(Path(path)) as draft:
-            accuracy_figure({title: (best, points)}, self.measure).savefig(draft, dpi=150)
+            figure.savefig(draft, dpi=150)
+
+    def page(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page, which needs no other file and no network."""
+        from foveate.evaluation.page import render
+
+        files.write(Path(path), render(self))
 
 
-def interval(figure: Estimate | None, scale: float = 1) -> str:
-    if figure is None:
-        return ""
-    return f"{figure.value * scale:.1f} ({figure.low * scale:.1f}–{figure.high * scale:.1f})"
+def _table(title: str, lines: Lines) -> Table:
+    header, *body = ([Text(for_terminal(cell)) for cell in line] for line in lines)
+    table = Table(title=Text(for_terminal(title)), box=None, pad_edge=False)
+    for name in header:
+        table.add_column(name)
+    for line in body:
+        table.add_row(*line)
+    return table
 
 
-def summarise(done: Measurements, seed: int = 0) -> list[Row]:
-    """A row for the originals, and one for each run. A trial's score must be a number."""
-    runs = [Options(1.0, ORIGINAL), *done.runs]
-    series = [done.originals, *map(done.trials, done.runs)]
-    top1s = resampled([[trial.score for trial in trials] for trials in series], seed)
-    shares = [fmean(trial.share for trial in trials) for trials in series]
-
-    def saving(run: Options, share: float, top1: Draws, rival: str) -> Estimate | None:
-        on_curve = [
-            each is runs[0] or (is_baseline(each) and each.preset == rival) for each in runs
-        ]
-        curve = list(compress(zip(shares, top1s, strict=True), on_curve))
-        a_rival = is_baseline(run) and run.preset in (rival, "uniform")
-        compared = run is not runs[0] and not a_rival and len(curve) > 1
-        return estimate(pixel_saving(share, top1, curve)) if compared else None
-
-    def row(run: Options, trials: Sequence[Trial], share: float, top1: Draws) -> Row:
-        return Row(
-            _name(run.preset),
-            run.budget or share,
-            share,
-            fmean(trial.glimpses for trial in trials),
-            estimate(top1),
-            estimate(ratio(top1, top1s[0])),
-            _finite(psnr(fmean(trial.mse for trial in trials))),
-            _finite(fmean(trial.ssim for trial in trials)),
-            saving(run, share, top1, "uniform"),
-            run.early_stop,
-            saving(run, share, top1, "binned"),
-        )
-
-    return list(map(row, runs, series, shares, top1s, strict=True))
+def _fields_of(kind: Any, record: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: record[name] for name in kind.__dataclass_fields__ if name in record}
 
 
-def _name(preset: PresetSource) -> str:
-    """The name that a preset was given by, or else is registered under, or else its gaze's."""
-    if isinstance(preset, str):
-        return preset
-    own = getattr(preset.gaze, "__name__", None) if isinstance(preset, Preset) else None
-    return next((name for name, known in PRESETS.items() if known == preset), own or repr(preset))
+def _row(record: Mapping[str, Any]) -> Row:
+    kinds = dict.fromkeys(("score", "kept"), Estimate) | dict.fromkeys(_SAVINGS, Saving)
+    figures = {name: kind(**record[name]) for name, kind in kinds.items() if record.get(name)}
+    return Row(**_fields_of(Row, record) | figures)
 
 
-def _finite(figure: float) -> float | None:
-    return figure if math.isfinite(figure) else None
+def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
+    rows = [row | {"score": row["top1"]} for row in record["rows"]]
+    for row in rows:
+        for name, rival in _SAVINGS.items():
+            if row.get(name) and (bound := _bound(row, rival, rows)):
+                row[name] |= {"value": bound, "low": min(row[name]["low"], bound), "at_least": True}
+    measure = TOP_1 if record["labelled"] else AGREEMENT
+    return {
+        "foveate": "0.1.0",
+        "model": record["classifier"],
+        "measure": measure,
+        **record,
+        "rows": rows,
+    }
+
+
+def _bound(row: Mapping[str, Any], rival: str, rows: Sequence[Mapping[str, Any]]) -> float | None:
+    """Format 1 gave a plain figure for a saving that none of the rival's rows reached."""
+    theirs = [r for r in rows if r["preset"] == rival and r["share"] < 1 and not r["early_stop"]]
+    if not theirs or any(each["score"]["value"] >= row["score"]["value"] for each in theirs):
+        return None
+    return float(max(each["share"] for each in theirs) / row["share"])

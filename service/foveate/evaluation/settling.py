@@ -23,6 +23,7 @@ from foveate.options import DEFAULTS, Options
 from foveate.tasks.class_names import fitted
 from foveate.tasks.classifiers import Classifier, Origin
 from foveate.tasks.conventions import candidates, fit_on_samples, note
+from foveate.tasks.protocol import Answer
 from foveate.tasks.samples import sample_pictures
 
 FIRST, ENOUGH, MOST = 16, 128, 256
@@ -43,12 +44,15 @@ class Settled:
     """A classifier that is ready to be measured, and the output of each label.
 
     `class_order` names the way in which the labels were matched, and `images` counts those tried.
+    That took `passes` through the model, and gave these `answers`, by each picture's `digest`.
     """
 
     classifier: Classifier
     outputs: Mapping[str, int]
     class_order: str | None
     images: int
+    passes: int
+    answers: Mapping[bytes, Answer]
 
     def record(self) -> dict[str, Any]:
         """What was settled and how, as JSON values. A callable has no normalisation."""
@@ -77,11 +81,12 @@ def settle_folder(
 
 
 def originals_of(
-    labels: Mapping[Path, str | None], options: Options = DEFAULTS
+    labels: Mapping[Path, str | None], options: Options = DEFAULTS, first: Iterable[Path] = ()
 ) -> Iterator[tuple[Picture, str | None]]:
     """The images that can be read, shuffled, since a folder's order follows its classes."""
-    failures = []
-    for path in random.Random(0).sample(list(labels), len(labels)):
+    failures, early = [], set(first)
+    shuffled = random.Random(0).sample(list(labels), len(labels))
+    for path in sorted(shuffled, key=lambda path: path not in early):
         try:
             yield load_scene(path, replace(options, size=None)), labels[path]
         except FoveateError as error:
@@ -117,7 +122,9 @@ def settle(
             f"{classifier.name} does not state how its input is normalised, and {len(sample)} "
             f"images cannot tell which way fits. Give the one that it was trained with. {choices}"
         )
-    settled = Settled(classifier, order or {}, name, len(sample))
+    settled = Settled(
+        classifier, order or {}, name, len(sample), sample.passes, sample.known(classifier)
+    )
     _tell(settled, plain=name == next(iter(orders), None) and "sorted" not in (name or ""))
     return settled
 

@@ -5,8 +5,8 @@ answers hold when the picture is shifted, and differ between pictures. Confidenc
 guide: an input that is far too large makes a model certain, and wrong.
 """
 
+import hashlib
 import math
-import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import batched, islice
@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from foveate.arrays import Picture
+from foveate.stopping import certainty
 from foveate.tasks.classifiers import Classifier
+from foveate.tasks.protocol import Answer
 
 BATCH = 8
 
@@ -66,7 +68,7 @@ class Sample:
         self._originals, self._side = iter(originals), side
         self.scenes: list[Picture] = []
         self.labels: list[str | None] = []
-        self._passes: dict[object, tuple[NDArray[np.intp], NDArray[Any]]] = {}
+        self._passes: dict[tuple[object, bytes], tuple[Any, NDArray[Any]]] = {}
         self._frames: dict[object, list[Picture]] = {}
 
     def __len__(self) -> int:
@@ -86,7 +88,7 @@ class Sample:
         framed = self._frames.setdefault((*framing, classifier.shape), [])
         framed += map(classifier.frame, self.scenes[len(framed) :])
         pictures = list(map(_shifted, framed)) if shifted else framed
-        keys = [(classifier.normalisation, p.shape, zlib.crc32(p.tobytes())) for p in pictures]
+        keys = [(classifier.normalisation, digest(picture)) for picture in pictures]
         new = {
             key: each for key, each in zip(keys, pictures, strict=True) if key not in self._passes
         }
@@ -96,6 +98,20 @@ class Sample:
                 self._passes[key] = numbers[chances.argmax()], chances.astype(np.float32)
         top, chances = map(np.stack, zip(*(self._passes[key] for key in keys), strict=True))
         return Answers(top, chances if chances.shape[1] > 1 else None)
+
+    @property
+    def passes(self) -> int:
+        return len(self._passes)
+
+    def known(self, classifier: Classifier) -> dict[bytes, Answer]:
+        """What the classifier, so normalised, has said of each picture, by its `digest`."""
+        return {
+            key: Answer(int(top), certainty(chances.tolist()), len(chances))
+            if len(chances) > 1
+            else Answer(int(top))
+            for (normalisation, key), (top, chances) in self._passes.items()
+            if normalisation == classifier.normalisation
+        }
 
     def truths(self, order: Mapping[str, int]) -> NDArray[np.intp]:
         return np.array([order[str(label)] for label in self.labels], np.intp)
@@ -113,6 +129,10 @@ class Sample:
         hits = (own.top == truths).astype(np.float64)
         right = hits if own.chances is None else own.chances[np.arange(len(self)), truths]
         return Fit(own.top, hits, hits + np.log(right + 0.01) / 3)
+
+
+def digest(picture: Picture) -> bytes:
+    return hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).digest()
 
 
 def _above_others(agreement: NDArray[Any]) -> Figures:

@@ -36,7 +36,8 @@ class Detector:
     """`predict` takes an H×W×3 uint8 RGB picture, and gives boxes in its pixels or a text.
 
     `size` is the height and width of the largest picture that `predict` takes, if it has a limit.
-    One that `reads` gives the text of a whole picture, and no boxes.
+    One that `reads` gives the text of a whole picture, and no boxes. One that `gives_candidates`
+    has many boxes for each target, as a YOLO network does before non-maximum suppression.
     """
 
     predict: Callable[[Picture], Any]
@@ -44,8 +45,11 @@ class Detector:
     size: tuple[int, int] | None = None
     classes: ClassNames = field(default_factory=dict)
     reads: bool = False
+    gives_candidates: bool = False
 
-    def find(self, picture: Picture, threshold: float = THRESHOLD) -> tuple[Box, ...]:
+    def find(
+        self, picture: Picture, threshold: float = THRESHOLD, overlap: float = SAME_TARGET
+    ) -> tuple[Box, ...]:
         """The boxes in a picture of any size, the best first. It is resized to fit `size`."""
         height, width, _ = picture.shape
         if self.size and not self.reads:
@@ -55,7 +59,7 @@ class Detector:
         across, down = width / picture.shape[1], height / picture.shape[0]
         boxes = (box.scaled(across, down) for box in self.boxes(picture))
         inside = (box.clipped(Box(0, 0, width, height)) for box in boxes)
-        return merge([box for box in inside if counts(box, threshold)], SAME_TARGET)
+        return merge([box for box in inside if counts(box, threshold)], overlap)
 
     def boxes(self, picture: Picture) -> tuple[Box, ...]:
         """All that `predict` answers for this picture as it is, checked."""
@@ -128,7 +132,8 @@ def _from_network(
     )
     free = size or network.trained_size or _FREE_SIZE
     height, width = (fixed or own for fixed, own in zip(network.sides, free, strict=True))
-    return Detector(predict, network.name, (height, width), names, bool(network.characters))
+    reads, is_raw = bool(network.characters), len(network.outputs) == 1
+    return Detector(predict, network.name, (height, width), names, reads, is_raw and not reads)
 
 
 def _imported(name: str) -> Any:

@@ -1,0 +1,64 @@
+"""A report as one HTML page. It has no script, and loads nothing."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from foveate.escaping import for_terminal
+from foveate.evaluation import curves, wording
+from foveate.evaluation.bench import percent
+
+if TYPE_CHECKING:
+    from foveate.evaluation.report import Report
+
+KEEP = (0.95, 0.99)
+"""The shares of the score that a page answers for."""
+
+
+def render(report: Report) -> str:
+    templates = Environment(
+        loader=PackageLoader("foveate.evaluation", ""),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    keeps = report.keep or KEEP
+    options = dict(report.options)
+    camera = options.pop("camera", {})
+    setup = dict(report.setup)
+    networks = setup.pop("networks", {})
+    records = {
+        "The model": {"name": report.model, "score": report.measure, **report.task},
+        "The run": {"foveate": report.foveate, **setup, **options},
+        "The camera": camera,
+        "Our networks, by SHA-256": networks,
+    }
+    return templates.get_template("page.html").render(
+        report=report,
+        keeps=keeps,
+        chart=curves.Chart(report.rows, floor=max(round(min(keeps) - 0.35, 1), 0)),
+        box=curves,
+        wording=wording,
+        percent=percent,
+        records={title: _flat(record) for title, record in records.items() if record},
+    )
+
+
+def _visible(value: object) -> object:
+    """A name may hold control codes, or bytes that are no text. Markup is the template's own."""
+    return for_terminal(value) if type(value) is str else value
+
+
+def _flat(record: Mapping[str, Any]) -> dict[str, str]:
+    def text(value: Any) -> str:
+        if value is None:
+            return "none"
+        return (
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        )
+
+    return {name.replace("_", " "): text(value) for name, value in record.items()}
