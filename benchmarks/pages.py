@@ -11,6 +11,7 @@ from foveate import files
 
 ROOT = Path(__file__).parent.parent
 DOCS, RESULTS = ROOT / "docs", ROOT / "benchmarks" / "results"
+STREET = ROOT / "service/foveate/server/playground/files/samples/street.webp"
 
 type Record = dict[str, str]
 

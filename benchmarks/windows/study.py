@@ -10,14 +10,13 @@ import numpy as np
 import typer
 
 import foveate
-from benchmarks.pages import RESULTS, save
+from benchmarks.pages import RESULTS, STREET, save
 from benchmarks.timing import machine, milliseconds
 from benchmarks.windows import readers
 from foveate import Observer, Options
 from foveate.episode import pair, saccades
 from foveate.evaluation.box_labels import read_box_labels
 from foveate.images import read_scene
-from foveate.server.playground import FOLDER
 
 BUDGETS = {"signs": 0.02, "plates": 0.015}
 RIVALS = ("binned", "uniform")
@@ -73,7 +72,7 @@ def measure(task: str, folder: Path, models: Path | None, only: str) -> None:
 
 def speed() -> None:
     """One street scene, and the same repeated up to 200 megapixels."""
-    street, run = read_scene(FOLDER / "samples/street.webp"), Options(preset="windows-signs")
+    street, run = read_scene(STREET), Options(preset="windows-signs")
     overview = foveate.reconstruct(street, options=run).glimpses[0]
 
     def plan() -> None:

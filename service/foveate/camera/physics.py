@@ -33,6 +33,8 @@ def check_readable(readout: Readout, profile: Profile) -> None:
         fault = "a grey sample needs all four colours of the filter"
     elif profile.windows and readout.windows > profile.windows:
         fault = f"it reads at most {profile.windows} windows, not {readout.windows}"
+    elif missing := [side for side in readout.bin_sides if not profile.has_bin(side)]:
+        fault = f"it cannot bin by {missing[0]}"
     elif profile.exposures and round(1 / readout.exposure) > profile.exposures:
         fault = f"it takes at most {profile.exposures} exposures a frame"
     else:

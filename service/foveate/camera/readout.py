@@ -129,6 +129,11 @@ class Readout(ABC):
         return self.count
 
     @property
+    def bin_sides(self) -> Sequence[int]:
+        """The sides of bins that the sensor must have for this."""
+        return ()
+
+    @property
     def grids(self) -> Sequence[tuple[int, int]]:
         """If the samples lie in evenly binned rectangles, the rows and columns of each in turn."""
         return ()

@@ -91,6 +91,10 @@ class Windows(Readout):
         return len(self.rectangles)
 
     @property
+    def bin_sides(self) -> list[int]:
+        return [each.bin for each in self.rectangles]
+
+    @property
     def grids(self) -> list[tuple[int, int]]:
         return [grid for each in self.rectangles for grid in each.bins.grids]
 

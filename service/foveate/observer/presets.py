@@ -90,6 +90,7 @@ PRESETS = {
     "binned": Preset(BinnedGaze, runs_on=lambda _: True),
     "uniform": Preset(EvenGaze, runs_on=lambda _: True),
     WINDOWS: Preset(_windows, WINDOWS_BUDGET, _exposes_twice),
+    SIGNS: Preset(_signs, WINDOWS_BUDGET, _exposes_twice),
     "smooth": Preset(SmoothGaze, 0.118),  # the cost of the paper's fovea on its scene
     **{name: _from_style(style) for name, style in SACCADIC.items()},
 }

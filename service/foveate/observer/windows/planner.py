@@ -15,6 +15,8 @@ HALF_READABLE = 0.6
 """The multiple at which half of all targets are taken to be readable."""
 CUT_OFF = 0.08
 """The share of targets that reach beyond their box, and that a wider window would still hold."""
+_FINER = 0.9
+"""A bin is worth a window only if it is below this share of one that is read already."""
 
 
 class Target(NamedTuple):
@@ -55,7 +57,7 @@ def plan(
     chosen: list[Window] = []
     while offers:
         offer = heapq.heappop_max(offers)
-        cheapest = min((way for way in _ways(chosen, offer.window) if len(way) <= most), key=_cost)
+        cheapest = _with(chosen, offer.window, len(chosen), most)
         if (cost := _cost(cheapest)) > allowance:
             continue
         if (extra := cost - _cost(chosen)) > offer.cost:  # it had to be joined to a distant window
@@ -70,19 +72,22 @@ def _offers(
 ) -> Iterator[_Offer]:
     """Ever finer windows on the target, and a wider one, each with what it adds."""
 
+    # Only half of a mosaic's samples are green, and so it resolves less.
+    needed = target.bin / (math.sqrt(2) if config.profile.colour_filter == "bayer" else 1)
+
     def readable(side: float) -> float:
-        return 1 / (1 + (HALF_READABLE * side / target.bin) ** 4)
+        return 1 / (1 + (HALF_READABLE * side / needed) ** 4)
 
     def nearest(detail: float) -> int:
-        return min(sides, key=lambda side: abs(math.log(side * detail / target.bin)))
+        return min(sides, key=lambda side: abs(math.log(side * detail / needed)))
 
     last, spent = overview_bin, 0
     for side in map(nearest, DETAILS):
-        if side < 0.9 * last and (window := _around(target, side, config)).count > spent:
+        if side < _FINER * last and (window := _around(target, side, config)).count > spent:
             gain = target.chance * (readable(side) - readable(last))
             yield _Offer(window, gain, window.count - spent)
             last, spent = side, window.count
-    if spent and (side := nearest(1)) < overview_bin:
+    if spent and (side := nearest(1)) < _FINER * overview_bin:
         wider = _around(target.widened(overview_bin), side, config)
         yield _Offer(
             wider, target.chance * CUT_OFF, wider.count - _around(target, side, config).count
@@ -97,11 +102,13 @@ def _around(target: Target, side: int, config: ObserverConfig) -> Window:
     return Window(left, top, max(width, 0), max(height, 0), side)
 
 
-def _ways(chosen: list[Window], new: Window) -> Iterator[list[Window]]:
-    """Each way to read the new window too: on its own, or joined with one that is chosen."""
-    for n, old in enumerate(chosen):
-        yield [*chosen[:n], _joined(old, new), *chosen[n + 1 :]]
-    yield [*chosen, new]
+def _with(chosen: list[Window], new: Window, place: int, most: int) -> list[Window]:
+    """With the new window at this place, or joined to others where that is cheaper or needed."""
+    joins = [(_joined(old, new).count - old.count, n) for n, old in enumerate(chosen)]
+    extra, n = min(joins, default=(math.inf, 0))
+    if extra > new.count and len(chosen) < most:
+        return [*chosen[:place], new, *chosen[place:]]
+    return _with(chosen[:n] + chosen[n + 1 :], _joined(chosen[n], new), min(place, n), most)
 
 
 def _joined(a: Window, b: Window) -> Window:
