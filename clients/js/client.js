@@ -4,7 +4,7 @@ import { ServiceError, UnreachableError, timedOut } from "./errors.js";
 import { Session } from "./session.js";
 import { mediaType, parse, snakeCase } from "./wire.js";
 
-/** @import { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js" */
+/** @import { Bandwidth, Camera, Detection, ImageFile, Options, SessionOptions } from "./foveate.js" */
 
 export class Client {
   #url;
@@ -36,6 +36,16 @@ export class Client {
     const { body, headers } = await this.request("v1/reconstruct", query, mediaType(format), image);
     const pixelsRead = Number(headers.get("Foveate-Pixels-Read"));
     return { image: body, pixelsRead, warning: headers.get("Foveate-Warning") };
+  }
+
+  /**
+   * Read an overview and a few windows, and find or read targets with the server's detector.
+   * @param {ImageFile} image @param {Options & { threshold?: number }} [options]
+   * @returns {Promise<Detection>}
+   */
+  async detect(image, options = {}) {
+    const { body, headers } = await this.request("v1/detect", options, "application/json", image);
+    return { ...parse(await body.text()), warning: headers.get("Foveate-Warning") };
   }
 
   /**

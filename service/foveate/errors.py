@@ -80,7 +80,7 @@ def needs(extra: str, purpose: str) -> Iterator[None]:
 
 
 class ClassifierError(ModelError):
-    """The classifier is down, or its answer is malformed."""
+    """The classifier or the detector is down, or its answer is malformed."""
 
 
 class RefusedError(ClassifierError):
@@ -91,8 +91,8 @@ class SlowClassifierError(ClassifierError):
     """The classifier did not answer in time."""
 
     @classmethod
-    def after(cls, seconds: float) -> Self:
-        return cls(f"the classifier did not answer within {seconds:g} s")
+    def after(cls, seconds: float, role: str) -> Self:
+        return cls(f"the {role} did not answer within {seconds:g} s")
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:

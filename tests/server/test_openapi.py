@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.integrations import networks
 from tests.programs import running_server
@@ -10,7 +11,14 @@ from tests.programs import running_server
 def test_generated_requests_get_the_documented_answers(tmp_path):
     model, key = networks.colours(tmp_path / "colours.onnx"), "sesame"
     with running_server(
-        "--classifier", model, "--max-pixels", 10_000, FOVEATE_API_KEY=key
+        "--classifier",
+        model,
+        "--detector",
+        "tests.tasks.squares:find_red",
+        "--max-pixels",
+        10_000,
+        FOVEATE_API_KEY=key,
+        cwd=Path(__file__).parents[2],
     ) as server:
         done = subprocess.run(
             [

@@ -1,7 +1,7 @@
 /** The service's address, its REST calls, and trying again when it is busy. */
 import { Session } from "./session.js";
-import type { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js";
-/** @import { Bandwidth, Camera, ImageFile, Options, SessionOptions } from "./foveate.js" */
+import type { Bandwidth, Camera, Detection, ImageFile, Options, SessionOptions } from "./foveate.js";
+/** @import { Bandwidth, Camera, Detection, ImageFile, Options, SessionOptions } from "./foveate.js" */
 export declare class Client {
     #private;
     /**
@@ -26,6 +26,14 @@ export declare class Client {
         pixelsRead: number;
         warning: string | null;
     }>;
+    /**
+     * Read an overview and a few windows, and find or read targets with the server's detector.
+     * @param {ImageFile} image @param {Options & { threshold?: number }} [options]
+     * @returns {Promise<Detection>}
+     */
+    detect(image: ImageFile, options?: Options & {
+        threshold?: number;
+    }): Promise<Detection>;
     /**
      * The server's ledger, with sensor time on the given link.
      * @param {{ rate?: number, exposure?: number }} [link] @returns {Promise<Bandwidth>}

@@ -54,6 +54,33 @@ export type Sighting = {
     width: number;
     height: number;
 };
+export type Box = {
+    left: number;
+    top: number;
+    right: number;
+    bottom: number;
+    score: number;
+    label: string | null;
+    text: string | null;
+    classId: number | null;
+};
+export type Detection = {
+    detector: string;
+    boxes: Box[];
+    height: number;
+    width: number;
+    glimpses: number;
+    windows: {
+        left: number;
+        top: number;
+        width: number;
+        height: number;
+        bin: number;
+    }[];
+    pixelsRead: number;
+    share: number;
+    warning: string | null;
+};
 export type Usage = {
     frames: number;
     glimpses: number;
@@ -105,6 +132,11 @@ export type Bandwidth = {
  *   sensorSeconds: number, readout: Bytes, samples: Bytes }} Glimpse
  * @typedef {{ type: "picture", frame: number, image: Blob }} Picture
  * @typedef {{ id: number, left: number, top: number, width: number, height: number }} Sighting
+ * @typedef {{ left: number, top: number, right: number, bottom: number, score: number,
+ *   label: string | null, text: string | null, classId: number | null }} Box
+ * @typedef {{ detector: string, boxes: Box[], height: number, width: number, glimpses: number,
+ *   windows: { left: number, top: number, width: number, height: number, bin: number }[],
+ *   pixelsRead: number, share: number, warning: string | null }} Detection
  * @typedef {{ frames: number, glimpses: number, samples: number, pixelsRead: number, bytes: number,
  *   scenePixels: number, share: number, wall: { seconds: number, pixelsPerSecond: number },
  *   sensor: { rate: number, exposure: number, seconds: number, pixelsPerSecond: number,

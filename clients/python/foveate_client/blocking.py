@@ -63,6 +63,7 @@ class Client:
     reconstruct = _blocking(AsyncClient.reconstruct)
     reconstruct_from = _blocking(AsyncClient.reconstruct_from)
     classify = _blocking(AsyncClient.classify)
+    detect = _blocking(AsyncClient.detect)
     glimpse = _blocking(AsyncClient.glimpse)
     bandwidth = _blocking(AsyncClient.bandwidth)
     close = _blocking(AsyncClient.close)

@@ -17,9 +17,12 @@ from foveate.protocol.documents import (
     WARNING_HEADER,
     Bandwidth,
     ClassificationDocument,
+    DetectionDocument,
     ResultDocument,
 )
 from foveate.tasks.classifying import TOP
+from foveate.tasks.detecting import WINDOWS
+from foveate.tasks.detectors import THRESHOLD
 from foveate_client.arguments import as_fields, as_file, checked
 from foveate_client.endpoint import Endpoint, http_error
 from foveate_client.errors import warn
@@ -69,6 +72,16 @@ class AsyncClient:
         """`foveate.classify`, with the server's classifier."""
         body = await self._post("/v1/classify", image, options, {"top": top})
         return ClassificationDocument.model_validate_json(body)
+
+    @checked()
+    @takes_options("budget", "preset", "seed", without=["size"], defaults=WINDOWS)
+    async def detect(
+        self, image: ImageSource, options: Options, *, threshold: float = THRESHOLD
+    ) -> DetectionDocument:
+        """`foveate.detect`, with the server's detector."""
+        query = {"preset": options.preset, "threshold": threshold}
+        body = await self._post("/v1/detect", image, options, query)
+        return DetectionDocument.model_validate_json(body)
 
     @checked()
     @takes_options("preset", "size")

@@ -6,7 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from foveate.camera.windows import Window
 from foveate.ledger import Energy, Link, Totals
+from foveate.tasks.boxes import Box
 from foveate.tasks.classifying import Label
 
 PIXELS_HEADER, GLIMPSES_HEADER = "Foveate-Pixels-Read", "Foveate-Glimpses"
@@ -115,6 +117,17 @@ class ClassificationDocument(BaseModel):
     glimpses: int
     pixels_read: int
     share: float = Field(description="The pixels read ÷ those of the classifier's input.")
+
+
+class DetectionDocument(BaseModel):
+    detector: str
+    boxes: tuple[Box, ...] = Field(description="In the image's pixels, the best first.")
+    windows: tuple[Window, ...] = Field(description="What was read more finely than the overview.")
+    height: int
+    width: int
+    glimpses: int
+    pixels_read: int
+    share: float = Field(description="The pixels read ÷ the image's pixels.")
 
 
 class FindingDocument(BaseModel):

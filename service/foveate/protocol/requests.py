@@ -12,7 +12,7 @@ from foveate.errors import check_choice
 from foveate.images.reader import check_limits
 from foveate.light import Coding
 from foveate.observer.presets import preset_names
-from foveate.options import MAX_SIDE, MOSAICS, OPTIONS, Option, Options, Part
+from foveate.options import DEFAULTS, MAX_SIDE, MOSAICS, OPTIONS, Option, Options, Part
 from foveate.profiles import NAMES, is_inline
 from foveate.protocol import wire
 
@@ -46,11 +46,11 @@ class OptionRequest(StrictModel):
 
 
 def with_options[M: OptionRequest](
-    parts: Part, without: Collection[str] = ()
+    parts: Part, without: Collection[str] = (), defaults: Options = DEFAULTS
 ) -> Callable[[type[M]], type[M]]:
     """Gives a model a field for each option of these parts that a request may set."""
     fields: dict[str, Any] = {
-        name: _field(name, option)
+        name: _field(name, replace(option, default=getattr(defaults, name)))
         for name, option in OPTIONS.items()
         if option.part & parts and not option.local and name not in without
     }

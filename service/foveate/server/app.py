@@ -15,7 +15,7 @@ import foveate
 from foveate.server import origin_guard, playground, problems
 from foveate.server.limits.admission import Admission
 from foveate.server.metrics import Meter, Timing
-from foveate.server.routes import images, open_inference, stream, usage
+from foveate.server.routes import detect, images, open_inference, stream, usage
 from foveate.server.service import Service
 from foveate.server.settings import Settings
 from foveate.server.uvicorn_sockets import SERVICE, HttpSocket, StreamSocket
@@ -52,7 +52,13 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
     )
     app.state.service = service
     problems.install(app)
-    for router in (images.router, open_inference.router, usage.router, playground.router):
+    for router in (
+        images.router,
+        detect.router,
+        open_inference.router,
+        usage.router,
+        playground.router,
+    ):
         app.include_router(
             router, dependencies=[Depends(require_key)], responses=problems.RESPONSES
         )

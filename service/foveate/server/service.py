@@ -10,10 +10,10 @@ from starlette.requests import HTTPConnection
 
 from foveate.observer.networks.models import as_models
 from foveate.options import Options
-from foveate.server.classifier_pool import ClassifierPool
 from foveate.server.limits.capacity import Limits
 from foveate.server.limits.interruption import Interruptible
 from foveate.server.metrics import Meter, Metrics
+from foveate.server.model_pools import classifier_pool, detector_pool
 from foveate.server.problems import ShutdownError
 from foveate.server.settings import Settings, listed
 from foveate.server.workers import jobs
@@ -35,8 +35,9 @@ class Service:
         models = as_models(settings.models, settings.provider)
         self.options = Options(models=models, profile=settings.profile)
         self.workers = Workers(settings.workers, plugins, partial(jobs.load_models, models))
-        source = settings.classifier
-        self.classifier_pool = ClassifierPool(source, settings) if source else None
+        classifier, detector = settings.classifier, settings.detector
+        self.classifier_pool = classifier_pool(classifier, settings) if classifier else None
+        self.detector_pool = detector_pool(detector, settings) if detector else None
         self.workers.check()
         self.meter = meter or Meter()
         self.metrics = Metrics(self.meter, self.limits)
@@ -59,8 +60,8 @@ class Service:
         self.workers.close()
         for pool in self._parsers:
             pool.shutdown(wait=False, cancel_futures=True)
-        if self.classifier_pool:
-            self.classifier_pool.close()
+        for models in filter(None, (self.classifier_pool, self.detector_pool)):
+            models.close()
 
     def accepts_key(self, key: str | None) -> bool:
         expected = self.settings.api_key

@@ -132,6 +132,18 @@ class Settings(BaseSettings):
     classifier_timeout: float = Field(
         default=TIMEOUT, gt=0, description="Seconds for the classifier to answer."
     )
+    detector: str | None = Field(
+        default=None, repr=False, description="For /v1/detect: as foveate detect takes it."
+    )
+    detector_classes: Path | None = Field(default=None, description="Its class names, one a line.")
+    detector_size: int | None = Field(default=None, description="The longest side of its input.")
+    detector_mean: Annotated[Colour | None, NoDecode] = Field(
+        default=None, description="Its mean, on a scale of 0 to 1."
+    )
+    detector_std: Annotated[Colour | None, NoDecode] = Field(
+        default=None, description="Its standard deviation, on that scale."
+    )
+    detector_timeout: float = Field(default=30, gt=0, description="Seconds for it to answer.")
     ray: str | None = Field(default=None, description="Serve on the Ray cluster at this address.")
     replicas: int = Field(default=2, gt=0, description="On Ray, the replicas, of one core each.")
 
@@ -171,7 +183,9 @@ class Settings(BaseSettings):
                 raise ValueError(f"expected * or a site, as https://example.com, got {origin!r}")
         return origins
 
-    @field_validator("classifier_mean", "classifier_std", mode="before")
+    @field_validator(
+        "classifier_mean", "classifier_std", "detector_mean", "detector_std", mode="before"
+    )
     @classmethod
     def _three_numbers(cls, colour: object) -> object:
         numbers = listed(colour.strip().strip("[]()")) if isinstance(colour, str) else colour
@@ -179,7 +193,7 @@ class Settings(BaseSettings):
             raise ValueError(f"expected three numbers, such as 0.5,0.5,0.5, got {colour!r}")
         return numbers
 
-    @field_validator("classifier_std")
+    @field_validator("classifier_std", "detector_std")
     @classmethod
     def _positive(cls, std: Colour | None) -> Colour | None:
         if std and min(std) <= 0:

@@ -169,7 +169,7 @@ def from_address(address: str, timeout: float) -> DetectorNetwork:
     from foveate.tasks.inference_protocol import DATATYPES
     from foveate.tasks.remote import RemoteModel
 
-    model = RemoteModel.at(address, timeout)
+    model = RemoteModel.at(address, timeout, "detector")
     metadata, binary = model.metadata(), model.speaks_binary()
     (taken,) = metadata.inputs
     if taken.datatype not in ("UINT8", "FP16", "FP32", "FP64"):
@@ -179,6 +179,6 @@ def from_address(address: str, timeout: float) -> DetectorNetwork:
         _shape(taken.shape),
         DATATYPES[taken.datatype],
         [each.name for each in metadata.outputs],
-        lambda feed: model.infer(taken.name, feed, binary),
+        lambda feed: model.infer(taken.name, feed, binary, texts=True),
         dict(enumerate(metadata.classes)),
     )

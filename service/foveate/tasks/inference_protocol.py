@@ -78,10 +78,11 @@ class _Request(BaseModel):
     outputs: list[_Named] | None = Field(None, max_length=64)
 
 
-def decode(body: bytes, json_length: str | None, side: Side) -> Message:
+def decode(body: bytes, json_length: str | None, side: Side, texts: bool = False) -> Message:
     """Parse a message. A tensor is allocated only if its data fits its declared shape.
 
     A response's outputs of other kinds than numbers, such as BYTES, are passed over.
+    With `texts`, BYTES are read as UTF-8. An output may be empty, as a detector's boxes are.
     """
     text, rest = _split(body, json_length)
     document = _document(text, side)
@@ -91,7 +92,11 @@ def decode(body: bytes, json_length: str | None, side: Side) -> Message:
             raise MessageError(f"the tensor {tensor.name!r:.60} is given twice")
         size = (tensor.parameters or {}).get("binary_data_size", 0)
         if side == "outputs" and tensor.datatype in _SKIPPED and size in range(len(rest) + 1):
+            if texts and tensor.datatype == "BYTES":
+                tensors[tensor.name] = _texts(tensor, rest[: int(size)])
             rest = rest[int(size) :]
+        elif side == "outputs" and 0 in tensor.shape and not size:
+            tensors[tensor.name] = np.zeros(0)
         else:
             tensors[tensor.name], rest = _values(tensor, rest)
     if not tensors:
@@ -181,6 +186,18 @@ def _values(tensor: _Tensor, rest: memoryview) -> tuple[NDArray[Any], memoryview
             f"and {len(rest):,} bytes follow"
         )
     return np.frombuffer(rest[:needed], dtype).reshape(tensor.shape), rest[needed:]
+
+
+def _texts(tensor: _Tensor, data: memoryview) -> NDArray[Any]:
+    """From JSON strings, or in binary from each text's length in four bytes, and then the text."""
+    found = [] if tensor.data is None else np.array(tensor.data, object).ravel().tolist()
+    while data:
+        end = 4 + int.from_bytes(data[:4], "little")
+        found.append(bytes(data[4:end]).decode(errors="replace"))
+        data = data[end:]
+    if len(found) != math.prod(tensor.shape) or not all(isinstance(each, str) for each in found):
+        raise MessageError(f"the tensor {tensor.name!r:.60} does not hold {tensor.shape} texts")
+    return np.array(found, object)
 
 
 def _from_json(data: Any, dtype: np.dtype[Any], count: int, what: str) -> NDArray[Any]:

@@ -47,17 +47,18 @@ class RemoteModel:
     server: str = field(repr=False)
     path: str
     timeout: float
+    role: str
 
     @classmethod
-    def at(cls, address: str, timeout: float) -> RemoteModel:
+    def at(cls, address: str, timeout: float, role: str = "classifier") -> RemoteModel:
         server, _, path = address.rstrip("/").removesuffix("/infer").partition("/v2/models/")
         try:
             host = httpx2.URL(server).host
         except httpx2.InvalidURL:
             host = ""
         if not (host and path):
-            raise OptionError("a classifier's address must be http://HOST:PORT/v2/models/NAME")
-        return cls(server, path, timeout)
+            raise OptionError(f"a {role}'s address must be http://HOST:PORT/v2/models/NAME")
+        return cls(server, path, timeout, role)
 
     @property
     def name(self) -> str:
@@ -78,9 +79,14 @@ class RemoteModel:
             return False
 
     def infer(
-        self, name: str, values: NDArray[Any], binary: bool, wanted: Sequence[str] = ()
+        self,
+        name: str,
+        values: NDArray[Any],
+        binary: bool,
+        wanted: Sequence[str] = (),
+        texts: bool = False,
     ) -> Mapping[str, NDArray[Any]]:
-        """The numeric outputs. With `wanted`, the server is asked for those alone."""
+        """The numeric outputs, and with `texts` those of BYTES. `wanted` asks for some alone."""
         request = Message(
             {name: values},
             {"binary_data_output": True} if binary else {},
@@ -89,13 +95,13 @@ class RemoteModel:
         body, headers = encode(request, "inputs", binary)
         body, replied = self._call("POST", f"/v2/models/{self.path}/infer", body, headers)
         try:
-            return decode(body, replied.get(JSON_LENGTH), "outputs").tensors
+            return decode(body, replied.get(JSON_LENGTH), "outputs", texts).tensors
         except FoveateError as error:
             raise ClassifierError(f"{self._title} gave a malformed reply: {error}") from error
 
     @property
     def _title(self) -> str:
-        return f"the classifier {self.name}"
+        return f"the {self.role} {self.name}"
 
     def _call(
         self,
@@ -114,9 +120,9 @@ class RemoteModel:
                     if len(content) > MAX_REPLY:
                         raise ClassifierError(f"{self._title} sent more than {MAX_REPLY:,} bytes")
                     if time.monotonic() > deadline:  # httpx2 times each read, not their sum
-                        raise SlowClassifierError.after(self.timeout)
+                        raise SlowClassifierError.after(self.timeout, self.role)
         except httpx2.TimeoutException as error:
-            raise SlowClassifierError.after(self.timeout) from error
+            raise SlowClassifierError.after(self.timeout, self.role) from error
         except httpx2.HTTPError as error:
             raise ClassifierError(f"{self._title} cannot be reached: {error}") from error
         if not reply.is_success:

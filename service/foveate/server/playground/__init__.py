@@ -47,6 +47,7 @@ async def offer(request: Request) -> dict[str, Any]:
         ],
         "min_budget": MIN_BUDGET,
         "classifier": service.settings.classifier is not None,
+        "detector": service.settings.detector is not None,
     }
 
 

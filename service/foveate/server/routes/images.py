@@ -32,7 +32,7 @@ from foveate.server.workers.costs import time_cost
 from foveate.server.workers.jobs import ResidentInquiry
 from foveate.stopping import RIVALS
 from foveate.targeting.templates.finder import BUDGET
-from foveate.tasks.classifying import TOP
+from foveate.tasks.classifying import TOP, top_labels
 
 router = APIRouter(prefix="/v1")
 
@@ -92,14 +92,15 @@ async def classify(request: Request, query: Annotated[ClassifyQuery, Query()]) -
     options = query.amend(service.options)
     if service.classifier_pool is None:
         raise HTTPException(501, "this server has no classifier; start it with --classifier")
-    classifier = await service.classifier_pool.classifier()
+    classifier = await service.classifier_pool.model()
     frame = replace(classifier, predict=np.asarray, classes=()).frame  # the model stays here
     cost = time_cost(SceneSize(0, classifier.size**2), options)
     with service.workers.resident(ResidentInquiry(frame, options)) as inquiry:
         begin = inquiry.job(ResidentInquiry.begin)
         picture, totals = await upload.run(begin, options, on=inquiry.process)
         while picture is not None:  # no worker waits for the classifier
-            labels = await service.classifier_pool.labels(picture, max(query.top, RIVALS))
+            label = partial(top_labels, classifier, picture, max(query.top, RIVALS))
+            labels = await service.classifier_pool.run(label)
             if not options.early_stop:
                 break
             step = inquiry.job(ResidentInquiry.hear, labels)
