@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from foveate.cli import flags
-from foveate.cli import train as training
+from foveate.cli import saccadic_training as training
 from foveate.cli.console import progress, skipping
 from foveate.cli.experiments import plan_experiments, run_experiments
 from foveate.cli.receipts import origin
