@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 JS := clients/js
 # uv finds the Python that .python-version names, or downloads it. Any Python can install uv.
 UV := $(or $(shell command -v uv),.uv/bin/uv)
+# uv writes no bytecode, and some images forbid Python to. Each program would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
+test: export PYTHONPYCACHEPREFIX = $(abspath $(VENV))/bytecode
 
 .PHONY: serve test lint browser
 
@@ -38,7 +41,7 @@ $(VENV)/.python: .python-version | $(UV)
 	touch $@
 
 $(VENV)/.serve: pyproject.toml $(VENV)/.python
-	$(UV) pip install --quiet --python $(VENV) --editable .
+	$(UV) pip install --quiet --python $(VENV) --compile-bytecode --editable .
 	touch $@
 
 $(VENV)/.dev: pyproject.toml $(VENV)/.python
