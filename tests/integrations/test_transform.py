@@ -82,7 +82,7 @@ def test_a_seed_is_the_librarys_and_without_one_images_draw_apart():
             lambda: Foveate().insert_into(v2.Compose([v2.Normalize(MEAN, STD), v2.Resize(8)])),
             "Resize after its normalisation",
         ),
-        (lambda: Foveate().wrap(torch.nn.Identity())(torch.full((1, 3, 8, 8), 9.0)), "mean"),
+        (lambda: Foveate().wrap(torch.nn.Identity())(torch.full((1, 3, 8, 8), 900.0)), "mean"),
     ],
 )
 def test_misuse_is_named(call, cause):

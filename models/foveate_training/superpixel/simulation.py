@@ -92,8 +92,14 @@ def policy_inputs(canvases: Sequence[Canvases]) -> Canvases:
 
 
 @torch.no_grad()
-def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canvases]:
-    """The canvases before each block size is split, and at the end."""
+def episodes(
+    scenes: Tensor, cameras: Cameras, policy: BatchPolicy, exact: bool = False
+) -> list[Canvases]:
+    """The canvases before each block size is split, and at the end.
+
+    An `exact` camera has no noise or shake. Then nothing is drawn at random, or compiled.
+    """
+    split, read_noise = (_split, None) if exact else (_compiled_split, cameras.noise)
     count, _, height, width = scenes.shape
     noise = torch.hypot(cameras.noise, SHAKE_ERROR * cameras.shake)
     direct = noise > MOST_NOISE
@@ -106,7 +112,7 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
     left = cameras.allowance - cells * torch.pow(4, first)
     depth = F.pad(noise.round(), (0, 0, 0, 0, 3, 0)).expand(count, 4, height // 2, width // 2)
     light = _decoded(scenes)
-    canvases = [Canvases(_sampled(F.avg_pool2d(light, CELL), cameras.noise), depth)]
+    canvases = [Canvases(_sampled(F.avg_pool2d(light, CELL), read_noise), depth)]
     worth: Sequence[Tensor] = ()
     for level, block in enumerate(BLOCKS):
         canvas = canvases[-1]
@@ -118,13 +124,14 @@ def episodes(scenes: Tensor, cameras: Cameras, policy: BatchPolicy) -> list[Canv
         ranks = _ranks(worth[level:], splittable & ~whole, direct)
         chosen = _best(ranks, torch.where(direct, left // 2, left))
         left = left - chosen.sum((1, 2, 3), keepdim=True) * (1 + direct)
-        quarters = F.avg_pool2d(_shaken(light, cameras.shake * ~whole), block // 2)
+        seen = light if exact else _shaken(light, cameras.shake * ~whole)
+        quarters = F.avg_pool2d(seen, block // 2)
         mean_variance = (ROUNDING_VARIANCE + noise**2) * torch.pow(
             AMPLIFICATION, (level - first).relu()
         )
         chosen = chosen | whole
-        means = _split(
-            canvas.means, quarters, chosen, direct | whole, cameras.noise, noise, mean_variance
+        means = split(
+            canvas.means, quarters, chosen, direct | whole, read_noise, noise, mean_variance
         )
         known = _grown((chosen | chosen[:, DIAGONAL, None]).float(), block // 2)
         canvases.append(Canvases(means, canvas.depth + F.pad(known, (0, 0, 0, 0, 0, 1))))
@@ -149,9 +156,11 @@ def _encoded(light: Tensor) -> Tensor:
     return (255 * ((1 + SRGB.offset) * root - SRGB.offset)).minimum(light / slope).clamp(0, 255)
 
 
-def _sampled(light: Tensor, noise: Tensor) -> Tensor:
+def _sampled(light: Tensor, noise: Tensor | None) -> Tensor:
     levels = _encoded(light)
-    return (levels + noise * torch.randn_like(levels)).round().clamp(0, 255)
+    if noise is not None:
+        levels = levels + noise.view(-1, *[1] * (light.dim() - 1)) * torch.randn_like(levels)
+    return levels.round().clamp(0, 255)
 
 
 def _shaken(scenes: Tensor, shake: Tensor) -> Tensor:
@@ -189,13 +198,12 @@ def _best(ranks: Sequence[Tensor], count: Tensor) -> Tensor:
     return chosen[:, : ranks[0][0].numel()].reshape(ranks[0].shape)
 
 
-@compiled
 def _split(
     means: Tensor,
     true: Tensor,
     chosen: Tensor,
     direct: Tensor,
-    read_noise: Tensor,
+    read_noise: Tensor | None,
     noise: Tensor,
     mean_variance: Tensor,
 ) -> Tensor:
@@ -204,9 +212,9 @@ def _split(
     These are the canvas's Kalman updates for its patterns, in closed form.
     """
     count, _, rows, columns = means.shape
-    means, direct, read_noise, noise, mean_variance, chosen = (
+    means, direct, noise, mean_variance, chosen = (
         each[:, :, :, None, :, None]
-        for each in (_decoded(means), direct, read_noise, noise, mean_variance, chosen)
+        for each in (_decoded(means), direct, noise, mean_variance, chosen)
     )
     across, down, diagonal = chosen.split(1, 1)  # type: ignore[no-untyped-call]
     true = true.reshape(count, 3, rows, 2, columns, 2)
@@ -237,3 +245,6 @@ def _split(
     derived = means + torch.where(diagonal, three, halves)
     read = quarters.where(diagonal, sides.where(across, layers.where(down, means)))
     return _encoded(torch.where(direct, read, derived)).reshape(count, 3, 2 * rows, 2 * columns)
+
+
+_compiled_split = compiled(_split)

@@ -30,6 +30,8 @@ FIRST, ENOUGH, MOST = 16, 128, 256
 """The sample's sizes: at first, for a second look at a default, and at most."""
 CLEAR, LIKELY = 3.0, 2.0
 """Leads, in standard errors: one that ends a trial early, and one that decides it at the end."""
+FAR_BEHIND = 0.25
+"""A rival that has this much less of the answers right is out, however few the images."""
 FEW = 8
 """With fewer originals than this, one answer for all of them may be right."""
 SIZES = (32, 64, 128)
@@ -149,9 +151,11 @@ def _race(
         if len(ahead) == 1 or len(sample) >= MOST or not sample.grow(2 * len(sample)):
             break
         rivals = {name: rivals[name] for name in ahead}
-    ahead = _not_behind(best, fits, LIKELY)
-    if not any(best.differs(fits[name]) for name in ahead):
-        return rivals[ahead[0]], {}
+    least = best.hits.mean() - FAR_BEHIND
+    ahead = [name for name in _not_behind(best, fits, LIKELY) if fits[name].hits.mean() > least]
+    leader, *same = (name for name in ahead if not best.differs(fits[name]))
+    if len(same) + 1 == len(ahead):
+        return rivals[leader], {}
     inherited = classifier.origins["normalisation"] == Origin.INHERITED
     if (first := next(iter(candidates(classifier)))) in ahead and inherited:
         return rivals[first], {}

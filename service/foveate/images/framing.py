@@ -22,6 +22,15 @@ def frame(
     shape = size if isinstance(size, tuple) or size is None else (size, size)
     if shape is None or shape == sides:
         return scene
+    box = framed_box((sides[0], sides[1]), shape, crop, squash)
+    method = Image.Resampling[resampling.upper()]
+    return np.asarray(Image.fromarray(scene).resize(shape[::-1], method, box))
+
+
+def framed_box(
+    sides: tuple[int, int], shape: tuple[int, int], crop: float = 0.875, squash: bool = False
+) -> tuple[float, float, float, float]:
+    """The left, top, right and bottom of the part of a scene that `frame` keeps."""
     covers = [int(length / min(crop, 1)) for length in shape]
     tight = int(covers[1] * sides[0] > covers[0] * sides[1])
 
@@ -32,7 +41,4 @@ def frame(
         return start * side / resized, (start + length) * side / resized
 
     (top, bottom), (left, right) = kept(0), kept(1)
-    method = Image.Resampling[resampling.upper()]
-    return np.asarray(
-        Image.fromarray(scene).resize(shape[::-1], method, (left, top, right, bottom))
-    )
+    return left, top, right, bottom

@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torchvision import transforms
 from torchvision.transforms import v2
 
-from foveate.arrays import Colour
-from foveate.errors import ImageError, OptionError
-from foveate.tasks.preprocessing import IMAGENET
+from foveate.errors import OptionError
 
 type Step = Callable[..., Any]
 
 _RESIZES = re.compile("Resize|Crop|ScaleJitter|ShortestSize")
-_TOLERANCE = 0.02
-"""How far past 0..1 a value may lie after normalising in half precision and undoing it."""
 
 
 def inserted(step: Step, transform: Step) -> Step:
@@ -29,12 +26,12 @@ def inserted(step: Step, transform: Step) -> Step:
         )
     steps = list(_steps(transform))
     place = next((n for n, each in enumerate(steps) if _normalises(each)), len(steps))
-    for name in (type(each).__name__ for each in steps[place:]):
-        if _RESIZES.search(name):
-            raise OptionError(
-                f"this transform has {name} after its normalisation, so no place in it is both "
-                f"after the one and before the other. Move {name} up, or wrap the model"
-            )
+    if late := next(filter(_resizes, steps[place:]), None):
+        name = type(late).__name__
+        raise OptionError(
+            f"this transform has {name} after its normalisation, or as part of it, so no place in "
+            f"it is both after the one and before the other. Move {name} up, or wrap the model"
+        )
     compose = transforms.Compose if isinstance(transform, transforms.Compose) else v2.Compose
     composed: Step = compose([*steps[:place], step, *steps[place:]])
     return composed
@@ -44,11 +41,15 @@ def _steps(transform: Any) -> Iterator[Step]:
     if isinstance(transform, transforms.Compose | v2.Compose | nn.Sequential):
         for inner in getattr(transform, "transforms", transform):
             yield from _steps(inner)
-    elif _normalises(transform) and hasattr(transform, "crop_size"):
+    elif type(transform).__name__ in ("ImageClassification", "SemanticSegmentation"):
         # What torchvision's weights.transforms() gives does it all in one step.
-        yield v2.Resize(transform.resize_size, transform.interpolation)
-        yield from (v2.CenterCrop(transform.crop_size), v2.ToImage())
-        yield from (v2.ToDtype(torch.float32, scale=True), v2.ToPureTensor())
+        if transform.resize_size:
+            yield v2.Resize(
+                transform.resize_size, transform.interpolation, None, transform.antialias
+            )
+        if hasattr(transform, "crop_size"):
+            yield v2.CenterCrop(transform.crop_size)
+        yield from (v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.ToPureTensor())
         yield v2.Normalize(transform.mean, transform.std)
     else:
         yield transform
@@ -58,28 +59,14 @@ def _normalises(step: Step) -> bool:
     return hasattr(step, "mean") and hasattr(step, "std")
 
 
-class Foveated(nn.Module):
-    """Undoes a batch's normalisation, foveates it, and normalises it again for `model`."""
-
-    def __init__(
-        self, step: Step, model: nn.Module, mean: Colour | None, std: Colour | None
-    ) -> None:
-        super().__init__()
-        self.step, self.model, self.training = step, model, model.training
-        config = getattr(model, "pretrained_cfg", {})
-        self.mean = mean or config.get("mean", IMAGENET.mean)
-        self.std = std or config.get("std", IMAGENET.std)
-
-    def forward(self, pixel_values: Tensor) -> Any:
-        """The input has the name that transformers gives it, so `model(**inputs)` still works."""
-        mean, std = (
-            torch.tensor(colour, device=pixel_values.device).view(-1, 1, 1)
-            for colour in (self.mean, self.std)
-        )
-        scenes = pixel_values.detach() * std + mean
-        if ((scenes - 0.5).abs() > 0.5 + _TOLERANCE).any():
-            raise ImageError(
-                f"the batch was not normalised with mean {self.mean} and std {self.std}: undoing "
-                f"that gives {scenes.min():.3g} to {scenes.max():.3g}. Give wrap() the right ones"
-            )
-        return self.model(((self.step(scenes.clamp(0, 1)) - mean) / std).to(pixel_values.dtype))
+def _resizes(step: Step) -> bool:
+    """By its name or its settings, or else by what it does to an image of an odd size."""
+    name = type(step).__name__
+    if _RESIZES.search(name) or getattr(step, "resize_size", None):
+        return True
+    if inner := getattr(step, "transforms", None):  # as in RandomApply
+        return any(map(_resizes, inner))
+    with torch.random.fork_rng(devices=[]), suppress(Exception):  # it may take another input
+        shape = step(torch.zeros(3, 97, 131)).shape
+        return "Pad" not in name and len(shape) == 3 and not {97, 131} <= set(shape)
+    return False

@@ -136,7 +136,8 @@ def predictor(model: nn.Module, half: bool) -> Callable[[NDArray[np.float32]], A
     def predict(pictures: NDArray[np.float32]) -> Any:
         precision = torch.autocast(like.device.type, torch.bfloat16, enabled=half)
         with _evaluating(model), torch.inference_mode(), precision:
-            return model(torch.from_numpy(pictures).to(like).permute(0, 3, 1, 2))
+            # A model that calls `view` fails on an input whose channels come last in memory.
+            return model(torch.from_numpy(pictures).to(like).permute(0, 3, 1, 2).contiguous())
 
     return predict
 

@@ -6,12 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foveate.errors import ModelError
+from foveate.errors import ModelError, needs
 from foveate.options import CPU
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
+GPU_PROVIDERS = frozenset(
+    f"{name}ExecutionProvider" for name in ("CUDA", "Tensorrt", "NvTensorRTRTX", "MIGraphX", "ROCM")
+)
 
 _loading = threading.Lock()
 
@@ -44,13 +47,30 @@ def _load(path: Path, written: int, provider: str) -> InferenceSession:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # a plan is kept for every input shape, without bound
     options.log_severity_level = 3
+    graph = _for_gpu(path) if provider in GPU_PROVIDERS else path
     try:
-        loaded = onnxruntime.InferenceSession(path, options, [provider], enable_fallback=False)
+        loaded = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=False)
     except Exception as error:  # its errors share no narrower base
         raise ModelError(f"cannot load {path} as an ONNX model: {error}") from error
     if provider not in loaded.get_providers():
         raise ModelError(f"the execution provider {provider!r} is installed but did not start")
     return loaded
+
+
+def _for_gpu(path: Path) -> Path | bytes:
+    """One of our own models with signed 8 bits. Any other file is left as it is."""
+    with needs("gpu", "A GPU provider"):
+        import onnx
+
+        from foveate.observer.networks.signed import signed
+    try:
+        model = onnx.load(path, load_external_data=False)
+    except Exception:  # ONNX Runtime says what is wrong with it
+        return path
+    if not any(each.key.startswith("foveate.") for each in model.metadata_props):
+        return path
+    graph: bytes = signed(onnx.load(path)).SerializeToString()
+    return graph
 
 
 def _forget() -> None:
