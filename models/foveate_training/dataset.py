@@ -33,7 +33,7 @@ class Photos:
         self, folder: Path, size: int, limit: int, skip: Callable[[str], None], device: torch.device
     ) -> None:
         found = spread(find_images(folder), limit)
-        self.size, self.device = size, device
+        self.folder, self.size, self.device = folder, size, device
         self.paths: list[Path] = []
         self.held_back: list[Path] = []
         squares = np.empty((len(found), size, size, 3), np.uint8)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,7 +25,7 @@ from foveate.observer.networks.models import (
     SETTINGS_KEY,
     add_to_manifest,
 )
-from foveate_training.weights import Network
+from foveate_training.weights import Network, Run
 
 
 def to_onnx(
@@ -81,10 +82,17 @@ def compare(
             )
 
 
+def _with_teachers(run: Run) -> str:
+    """A run's command leaves out the default teachers, but their terms bear on the model."""
+    if "--teacher" in (words := shlex.split(run.command)):
+        return run.command
+    return shlex.join([*words, *(word for each in run.teachers for word in ("--teacher", each))])
+
+
 def write_card(network: Network, model: Path, results: str) -> None:
     """Write NAME.md beside NAME.onnx: the network's purpose, its runs, and then `results`."""
     history = "".join(
-        f"{n}. `{run.command}`\n"
+        f"{n}. `{_with_teachers(run)}`\n"
         f"   - Data: {run.photos:,} pictures. Terms: {run.terms or 'not stated'}\n"
         + (f"   - Teachers: {', '.join(run.teachers)}.\n" if run.teachers else "")
         + f"   - Steps: {run.steps:,}, on {run.device}. {run.result}".rstrip()

@@ -14,6 +14,7 @@ from foveate import files
 from foveate.errors import OptionError, check_range
 from foveate_training.dataset import Photos
 from foveate_training.devices import best_device
+from foveate_training.teachers import Statistics
 from foveate_training.trainer import Duration, Objective, fit
 from foveate_training.weights import Run
 
@@ -32,6 +33,7 @@ class Job(ABC):
     terms: str
     skip: Callable[[str], None]
     device: torch.device = field(default_factory=best_device)
+    statistics: Statistics = (None, None)
 
     def __post_init__(self) -> None:
         if not 0 < self.rate < 1:

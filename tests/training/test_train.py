@@ -27,6 +27,7 @@ from tests.programs import running_server
 
 TEACHER = "resnet18.tv_in1k"
 SMALL = ("--teacher", TEACHER, "--size", 64)
+OWN = "--teacher tests.training.users_models:LeNet --size 28 --mean 0 0 0 --std 1 1 1"
 
 
 def run(*arguments):
@@ -125,7 +126,7 @@ def test_a_transformer_teaches_on_crops_and_no_channel_of_it_dominates(photos, d
         ("-o photos", "not empty"),
         ("--minutes -1", "minutes"),
         ("--steps 0", "above 0"),
-        ("--size 100", "multiple of 32"),
+        ("--size 4", "size must be"),
         ("--start photos", "cannot start from"),
         ("--start photos --from-scratch", "takes no --start"),
     ],
@@ -170,11 +171,14 @@ def test_a_folder_of_version_0_1_opens_without_a_manifest(tmp_path, photo, prese
 
 @pytest.mark.parametrize(
     ("flags", "options"),
-    [(["--preset", "binned"], {"preset": "binned"}), (["--bayer"], {"profile": "superpixel"})],
+    [
+        (["--preset", "binned", *OWN.split()], {"preset": "binned"}),
+        (["--bayer", *SMALL], {"profile": "superpixel"}),
+    ],
     ids=["binned", "bayer"],
 )
 def test_a_reconstructor_for_another_camera_serves(photos, tmp_path, photo, png, flags, options):
-    run(photos, "-o", output := tmp_path / "models", "--steps", 2, *SMALL, *flags)
+    run(photos, "-o", output := tmp_path / "models", "--steps", 2, *flags)
 
     with running_server("--models", output) as server:
         served = read_scene(

@@ -72,7 +72,8 @@ def _error(pictures: Tensor, scenes: Tensor, teacher: Teacher, spreads: list[Ten
     stages = zip(teacher.features(pictures), teacher.features(scenes), spreads, strict=True)
     errors = [(found - true) / spread for found, true, spread in stages]
     total = WHOLE_WEIGHT * _norm(errors[-1].mean((2, 3), keepdim=True))
-    total = total + REGION_WEIGHT * _norm(F.avg_pool2d(errors[-2], 4, 2))
+    region = min(4, *errors[-2].shape[2:])
+    total = total + REGION_WEIGHT * _norm(F.avg_pool2d(errors[-2], region, 2))
     for weight, error in zip(STAGE_WEIGHTS, errors, strict=True):
         total = total + weight * _norm(error)
     return total

@@ -8,12 +8,13 @@ from pathlib import Path
 import torch
 
 import foveate_weights
-from foveate.errors import OptionError
+from foveate.camera.superpixels import CELL
+from foveate.errors import OptionError, check_range
 from foveate.evaluation.labels import Example
 from foveate.evaluation.report import Row, interval, summarise
 from foveate.evaluation.runner import measure
 from foveate.options import MAX_SIZE, Options
-from foveate.tasks.classifiers import load_classifier
+from foveate.tasks.classifiers import ClassifierSource, load_classifier
 from foveate_training.devices import compiled, place, precision
 from foveate_training.export import write_card
 from foveate_training.jobs import Job
@@ -59,8 +60,7 @@ class Scores:
 
 
 def check_size(size: int) -> None:
-    if not 64 <= size <= MAX_SIZE or size % 32:
-        raise OptionError(f"size must be a multiple of 32, from 64 to {MAX_SIZE}, got {size}")
+    check_range("size", size, CELL, MAX_SIZE)
 
 
 def train(
@@ -81,7 +81,8 @@ def train(
     torch.manual_seed(job.seed)
     policy = initial(PolicyNet, policy_duration)
     reconstructor = initial(ReconstructorNet, job.duration)
-    data, guide = TeacherDataset(photos := job.read_photos(size), teachers, CROP), compiled(policy)
+    data = TeacherDataset(photos := job.read_photos(size), teachers, CROP, job.statistics)
+    guide = compiled(policy)
 
     def objective(network: Network) -> Objective:
         if network is policy:
@@ -101,7 +102,7 @@ def train(
     for network, count in steps.items():
         network.runs.append(job.record(len(photos), count, teachers=teachers))
 
-    canvases = look(photos.crops(CALIBRATION_EXAMPLES, size), policy)
+    canvases = look(data.crops(CALIBRATION_EXAMPLES, size), policy)
     export(policy, job.output / f"{policy.role}.onnx", policy_inputs(canvases))
     export(reconstructor, job.output / f"{reconstructor.role}.onnx", canvases[-1])
     runs = {
@@ -110,7 +111,7 @@ def train(
     }
     if start:
         runs["the models that the run started from"] = Options(0.1, models=start)
-    scores = score(job, photos.held_back, teachers[0], runs)
+    scores = score(job, photos.held_back, data.teachers[0].judge, runs)
     for network in (policy, reconstructor):
         save_weights(network, job.output / f"{network.role}.safetensors")
         write_card(network, job.output / f"{network.role}.onnx", scores.for_card())
@@ -118,7 +119,9 @@ def train(
     return scores
 
 
-def score(job: Job, held_back: Sequence[Path], teacher: str, runs: Mapping[str, Options]) -> Scores:
+def score(
+    job: Job, held_back: Sequence[Path], teacher: ClassifierSource, runs: Mapping[str, Options]
+) -> Scores:
     judge = load_classifier(teacher, half=precision(job.device) != torch.float32)
     examples = [Example(path) for path in held_back]
     rows = dict(zip(runs, summarise(measure(examples, judge, [*runs.values()]))[1:], strict=True))

@@ -106,7 +106,7 @@ def train(job: Job, name: str, teachers: Sequence[str], start: Path | None, size
         own = start / f"{name}.safetensors"
         network = load_weights(own if own.exists() else own.with_stem(RECONSTRUCTOR), type(network))
     network.purpose = recipe.purpose
-    data = TeacherDataset(photos := job.read_photos(size), teachers, CROP)
+    data = TeacherDataset(photos := job.read_photos(size), teachers, CROP, job.statistics)
     objective = ReconstructorObjective(
         place(network, job.device), data, partial(look, recipe), CROP
     )
@@ -114,12 +114,12 @@ def train(job: Job, name: str, teachers: Sequence[str], start: Path | None, size
     network.runs.append(job.record(len(photos), steps, teachers=teachers))
 
     model = job.output / f"{name}.onnx"
-    export(network, model, look(recipe, photos.crops(CALIBRATION_EXAMPLES, size)))
+    export(network, model, look(recipe, data.crops(CALIBRATION_EXAMPLES, size)))
     runs = {
         "evenly binned": replace(recipe.options, budget=0.1, preset="uniform"),
         "this model": replace(recipe.options, budget=0.1, models=job.output),
     }
-    scores = score(job, photos.held_back, teachers[0], runs)
+    scores = score(job, photos.held_back, data.teachers[0].judge, runs)
     save_weights(network, model.with_suffix(".safetensors"))
     write_card(network, model, scores.for_card())
     job.delete_checkpoints(name)

@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 import foveate_weights
+from foveate.arrays import Colour
 from foveate.cli import flags
 from foveate.cli.console import progress, say, skipping
 from foveate.cli.receipts import Outputs, protect
@@ -33,7 +34,7 @@ Steps = Annotated[int | None, Option(min=0, help="A number of steps, in place of
 Terms = Annotated[str, Option(help="The photographs' source and terms, for the card.")]
 
 _NOT_IN_COMMAND = {"photos", "output", "terms", "export", "overwrite", "as_json"}
-_TEACHER_FLAGS = {"teacher", "size", "policy_minutes", "policy_steps"}
+_TEACHER_FLAGS = {"teacher", "size", "mean", "std", "policy_minutes", "policy_steps"}
 _WINDOW_FLAGS = {"budget", "target", "detector", "threshold"}
 
 
@@ -62,7 +63,10 @@ def train(
     policy_steps: Steps = None,
     teacher: Annotated[
         list[str] | None,
-        Option(help="A timm classifier; repeat for several.", show_default=", ".join(TEACHERS)),
+        Option(
+            help="A timm or Hugging Face name, or a torch classifier's module:name. May repeat.",
+            show_default=", ".join(TEACHERS),
+        ),
     ] = None,
     start: Annotated[
         Path | None,
@@ -79,6 +83,8 @@ def train(
         ),
     ] = None,
     size: Annotated[int, Option(help="The side at which your classifier sees images.")] = 224,
+    mean: Annotated[Colour | None, Option(help="Your teacher's mean, from 0 to 1.")] = None,
+    std: Annotated[Colour | None, Option(help="Your teacher's standard deviation.")] = None,
     budget: Annotated[
         float, _for_windows("The budget that you will use most.", min=MIN_BUDGET, max=0.5)
     ] = WINDOWS_BUDGET,
@@ -115,6 +121,8 @@ def train(
         raise OptionError(f"the {alone} model is a reconstructor alone; give no time for a policy")
     if not alone and policy_minutes is None and policy_steps is None:
         policy_minutes, policy_steps = minutes / 4, steps and math.ceil(steps / 4)
+    if from_scratch and not teacher and alone != WINDOWS:
+        say(f"note: the default teachers learnt from ImageNet: {', '.join(TEACHERS)}", err=True)
     if rate is None:  # fine-tuning is gentle, so that a short run keeps what its start had learnt
         rate = 0.012 if alone == WINDOWS else 1.5e-3 if from_scratch else 2e-4
     limit = limit or (2_000 if alone == WINDOWS else 20_000)
@@ -149,7 +157,18 @@ def train(
     outputs = Outputs(photos, [output / name for name in names], [], overwrite)
     with skipping() as skip, outputs.writing():
         duration = Duration(minutes, steps)
-        job = FolderJob(photos, output, command, duration, rate, limit, seed, terms, skip)
+        job = FolderJob(
+            photos,
+            output,
+            command,
+            duration,
+            rate,
+            limit,
+            seed,
+            terms,
+            skip,
+            statistics=(mean, std),
+        )
         protect([], outputs)
         scores = run(job)
         if as_json:

@@ -48,7 +48,7 @@ def _fold_batch_norms(resnet: nn.Module) -> None:
 
 def load(name: str) -> Any:
     """The model of a timm name, a Hugging Face name or folder, or `module:name`."""
-    if re.fullmatch(r"(?!hf_hub:)[\w.]+:[\w.]+", name):
+    if is_import(name):
         return _imported(name)
     config = Path(name, "config.json")
     if config.is_file() and b"pretrained_cfg" in config.read_bytes():
@@ -56,6 +56,10 @@ def load(name: str) -> Any:
     if config.is_file() or re.fullmatch(r"(?!timm/)[\w.-]+/[\w.-]+", name):
         return hugging_face.pretrained(name)
     return pretrained(f"hf-hub:{name}" if name.startswith("timm/") else name)
+
+
+def is_import(name: str) -> bool:
+    return bool(re.fullmatch(r"(?!hf_hub:)[\w.]+:[\w.]+", name))
 
 
 def _imported(name: str) -> nn.Module:
@@ -137,7 +141,8 @@ def predictor(model: nn.Module, half: bool) -> Callable[[NDArray[np.float32]], A
         precision = torch.autocast(like.device.type, torch.bfloat16, enabled=half)
         with _evaluating(model), torch.inference_mode(), precision:
             # A model that calls `view` fails on an input whose channels come last in memory.
-            return model(torch.from_numpy(pictures).to(like).permute(0, 3, 1, 2).contiguous())
+            planes = torch.from_numpy(pictures).permute(0, 3, 1, 2)
+            return model(planes.to(like, memory_format=torch.contiguous_format, copy=True))
 
     return predict
 

@@ -121,7 +121,11 @@ class Models:
         """The answer of the learned saccade policy, or of the one in `path`."""
         session = open_model(path, self.provider, POLICY) if path else self.open(POLICY)
         cells = grid(canvas.height, canvas.width)
-        return tiled(partial(self._run_tile, session, POLICY), (canvas.at(2), canvas.depth), *cells)
+        inputs = canvas.at(2), canvas.depth
+        worth = tiled(partial(self._run_tile, session, POLICY), inputs, *cells)
+        if any(np.isnan(planes.max()) for planes in worth):
+            raise ModelError(f"the policy {path or self.file(POLICY)} gave NaN as a worth")
+        return worth
 
     def picture(self, canvas: Canvas, name: str = RECONSTRUCTOR) -> Picture:
         """The learned reconstruction."""
