@@ -9,7 +9,7 @@ from foveate.episode import saccades
 
 
 def test_a_picture_stops_between_its_tiles_and_only_in_the_thread_that_asked():
-    scene = np.zeros((8, 3000, 3), np.uint8)
+    scene = np.random.default_rng(0).integers(256, size=(8, 3000, 3), dtype=np.uint8)
     observer = foveate.Observer(8, 3000, preset="binned")
     list(saccades(foveate.Camera(scene), observer))
 

@@ -1,14 +1,18 @@
 """The parts of the speed benchmark."""
 
+import os
 import tempfile
 import warnings
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
+import numpy as np
 import timm
 import torch
 import typer
+from PIL import Image
 from torch.utils.data import DataLoader
 
 import foveate
@@ -20,8 +24,10 @@ from benchmarks.speed.streams import streams
 from benchmarks.speed.tables import write_pages
 from benchmarks.speed.targeting import targeting
 from benchmarks.timing import milliseconds, run_parts
-from foveate.observer.networks import runtime
+from foveate.observer.networks import models, runtime
 from foveate.observer.presets import PRESETS
+
+on_one_core = patch.dict(os.environ, OMP_NUM_THREADS="1")
 
 
 def beside_resnet() -> dict[str, float]:
@@ -44,6 +50,20 @@ def beside_resnet() -> dict[str, float]:
     return {name: taken / len(scenes) for name, taken in milliseconds(calls, 11).items()}
 
 
+def large_scenes() -> dict[str, dict[str, float]]:
+    """A 1080p array, with each saving in turn."""
+    sky = np.asarray(Image.fromarray(PHOTOS[3]).resize((1920, 1080), Image.Resampling.LANCZOS))
+    scenes = {"busy all over": scene_of(1080, 1920), "a rocket against the sky": sky}
+
+    def times(episode: partial) -> dict[str, float]:
+        whole = patch.object(models, "Shortcut", lambda *_: None)(episode)
+        calls = {"whole": on_one_core(whole), "skipping": on_one_core(episode), "cores": episode}
+        return milliseconds(calls, 5)
+
+    return {name: times(partial(foveate.reconstruct, scene)) for name, scene in scenes.items()}
+
+
+@on_one_core
 def scaling() -> dict[str, float]:
     """Nanoseconds a pixel, from a JPEG to an array."""
     small, large = jpeg_of(224, 224), jpeg_of(3000, 4000)
@@ -80,7 +100,8 @@ def main(
     """Measure speed and memory, and rewrite their tables. Needs two idle cores and wrk."""
     known = {
         "episode_ms": beside_resnet,
-        "interfaces_ms": partial(interfaces, patience),
+        "large_ms": large_scenes,
+        "interfaces_ms": on_one_core(partial(interfaces, patience)),
         "scaling_ns": scaling,
         "throughput": throughput,
         "footprint": footprint,

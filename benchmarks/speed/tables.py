@@ -22,6 +22,14 @@ def episode() -> str:
     return table(["", "ms", "÷ ResNet-50"], rows)
 
 
+def large() -> str:
+    rows = (
+        [name, f"{ms['whole']:.0f}", *(f"{ms[n] / ms['whole']:.2f}" for n in ("skipping", "cores"))]
+        for name, ms in result("speed")["large_ms"].items()
+    )
+    return table(["1920×1080", "whole on one core, ms", "skipping ÷ that", "on two cores"], rows)
+
+
 def targets() -> str:
     figures = result("speed")
     small, sizes = figures["interfaces_ms"]["224×224"]["`default`"], figures["scaling_ns"]
@@ -139,7 +147,7 @@ def loader() -> str:
 
 
 def write_pages() -> None:
-    makers = (targets, episode, interfaces, throughput, footprint, pace, streams, targeting)
+    makers = (targets, episode, large, interfaces, throughput, footprint, pace, streams, targeting)
     machine = f"Measured on an {result('speed')['machine']}, with Linux."
     fill(DOCS / "speed.md", *makers, machine=machine)
     fill(DOCS / "deployment.md", sizing)

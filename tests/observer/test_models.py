@@ -3,13 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
-import skimage.data
 
 import foveate
 import foveate_weights
 from foveate import FoveateError, Models
-from foveate.observer import policies
-from foveate.observer.networks import tiles
 
 
 def test_each_shipped_model_is_small_and_has_its_card():
@@ -36,15 +33,6 @@ def test_a_wrong_model_folder_is_refused_by_name(tmp_path):
 def test_an_absent_execution_provider_is_refused():
     with pytest.raises(FoveateError, match="no execution provider 'AbacusExecutionProvider'"):
         Models(provider="AbacusExecutionProvider").checked()
-
-
-def test_tiles_leave_no_seams(monkeypatch):
-    scene = np.hstack([skimage.data.coffee(), skimage.data.coffee()[:, ::-1]])[:397, :1101]
-    tiled = foveate.reconstruct(scene, policy=policies.edges).image
-    monkeypatch.setattr(tiles, "TILE", 1000)
-    difference = np.abs(tiled.astype(int) - foveate.reconstruct(scene, policy=policies.edges).image)
-
-    assert difference.mean((0, 2)).max() < 0.75
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")

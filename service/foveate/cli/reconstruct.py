@@ -22,6 +22,7 @@ from foveate.cli.console import complain, link_text, print_json, progress, say, 
 from foveate.cli.inputs import FEEDS, Live, drops_text, open_input, source_of
 from foveate.cli.panel import draw_panel
 from foveate.cli.receipts import Outputs, option_inputs, protect, recipe_of
+from foveate.cores import default_workers
 from foveate.episode import Result, pair, reconstruct_video, run
 from foveate.errors import FoveateError, OptionError
 from foveate.images.feeds import Feed
@@ -29,7 +30,6 @@ from foveate.images.video.writer import write_clip
 from foveate.images.writer import SUFFIXES, encode
 from foveate.integrations.ray_cluster import cluster_map
 from foveate.ledger import Link, Record, Totals, recording
-from foveate.observer.networks.runtime import default_workers
 from foveate.observer.observer import Observer, check_options
 from foveate.observer.presets import BUILT_IN
 from foveate.options import Options
@@ -88,7 +88,7 @@ def _run_all(runner: JobRunner, jobs: Sequence[Job], ray: str | None) -> list[di
     try:
         if ray and jobs:
             lines = cluster_map(ray)(runner, jobs)
-        elif runner.record:  # its rows must be in order
+        elif runner.record or len(jobs) == 1:  # rows go in order; one scene may use every core
             lines = map(runner, jobs)
         else:  # clips run in the main thread, which alone can be interrupted
             stills = pool.map(runner, [job for job in jobs if not job.is_clip])

@@ -17,8 +17,9 @@ from foveate.arrays import Picture
 from foveate.camera.superpixels import grid
 from foveate.cancellation import checkpoint
 from foveate.errors import ModelError
+from foveate.light import to_bytes
 from foveate.observer.networks import runtime
-from foveate.observer.networks.tiles import Stacks, tiled
+from foveate.observer.networks.tiles import Shortcut, Stacks, tiled
 from foveate.observer.superpixel.canvas import Canvas
 from foveate.observer.superpixel.details import Worth
 from foveate.options import CPU
@@ -128,13 +129,17 @@ class Models:
         return worth
 
     def picture(self, canvas: Canvas, name: str = RECONSTRUCTOR) -> Picture:
-        """The learned reconstruction."""
+        """The learned reconstruction. Plain parts of a large scene stay as the canvas has them."""
         session = self.open(name)
 
         def network(tile: Stacks) -> Stacks:
             return [np.moveaxis(self._run_tile(session, RECONSTRUCTOR, tile)[0], -1, 0)]
 
-        (planes,) = tiled(network, (canvas.at(1), canvas.depth), *grid(canvas.height, canvas.width))
+        def rounded(tile: Stacks) -> Stacks:
+            return [np.moveaxis(np.stack(list(to_bytes(tile[0].copy())), -1), -1, 0)]
+
+        inputs, cells = (canvas.at(1), canvas.depth), grid(canvas.height, canvas.width)
+        (planes,) = tiled(network, inputs, *cells, shortcut=Shortcut(rounded, canvas.busy))
         return np.ascontiguousarray(np.moveaxis(planes, 0, -1)[: canvas.height, : canvas.width])
 
     def _run_tile(self, session: InferenceSession, role: str, tile: Stacks) -> Stacks:

@@ -19,12 +19,6 @@ GPU_PROVIDERS = frozenset(
 _loading = threading.Lock()
 
 
-def default_workers() -> int:
-    """One thread a core, up to the point where Python's share of the work holds them back."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 4)
-
-
 def session(path: Path, provider: str = CPU) -> InferenceSession:
     """The process's session for this file as it now stands. Threads may share it."""
     try:

@@ -34,6 +34,8 @@ ROUNDING_VARIANCE = 1 / 12
 DETAIL_VARIANCE = 400.0
 AMPLIFICATION = 5.0
 """How much one level of derivation multiplies the variance of a mean's error."""
+PLAIN_STEP = 3.0
+"""The largest step between neighbours, in grey levels, that needs no smoothing."""
 
 
 class Canvas:
@@ -96,6 +98,18 @@ class Canvas:
     def pixelwise(self) -> Mask:
         """The cells that start with single pixels, as those of a hand-placed fovea do."""
         return np.asarray(self.depth[DIAGONAL, :: CELL // 2, :: CELL // 2] == len(BLOCKS))
+
+    def busy(self) -> Mask:
+        """The cells that are not plain. Steps are looked for at bin 4, which is quick."""
+        means = self.at(min(self.bin, 4))
+        every = max(4 // self.bin, 1)
+        means = np.ascontiguousarray(means[:, ::every, ::every])
+        busy = np.zeros(means.shape[1:], bool)
+        for lines, marks in ((means, busy), (means.mT, busy.T)):
+            steep = (np.abs(lines[:, 1:] - lines[:, :-1]) > PLAIN_STEP).any(0)
+            marks[1:] |= steep
+            marks[:-1] |= steep
+        return busy[::2, ::2] | busy[::2, 1::2] | busy[1::2, ::2] | busy[1::2, 1::2]
 
     def splittable(self, block: int) -> Mask:
         """The blocks of this side that start in the scene, with a known mean but no quarters."""
