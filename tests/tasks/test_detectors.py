@@ -190,3 +190,7 @@ def test_a_transformers_detector_gives_its_own_pipelines_boxes(tmp_path, photo):
         (box,) = load_detector(source).boxes(photo)
         assert (box.label, box.score) == (expected["label"], pytest.approx(expected["score"], 1e-3))
         assert box.edges == pytest.approx(tuple(expected["box"].values()), abs=1)
+
+    transformers.YolosModel(config).save_pretrained(tmp_path)
+    with pytest.raises(ModelError, match="has no trained head"):
+        load_detector(tmp_path)

@@ -38,7 +38,7 @@ LEAST_CROPPED = 200
 TIMEOUT = 10.0
 """The seconds that a remote classifier gets to answer, by default."""
 
-_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".h5", ".keras", ".tflite", ".pb")
+CHECKPOINTS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".h5", ".keras", ".tflite", ".pb")
 
 
 class Origin(StrEnum):
@@ -205,7 +205,7 @@ def load_classifier(
     names = read_class_names(Path(classes)) if classes else ()
     if isinstance(source, str) and is_address(source):
         model = from_address(source, timeout)
-    elif isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _CHECKPOINTS:
+    elif isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in CHECKPOINTS:
         raise ModelError(
             f"{source} is a training framework's file; export it to ONNX, or give the loaded "
             "model: as module:name, or in Python as the classifier"

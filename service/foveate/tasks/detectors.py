@@ -17,8 +17,7 @@ from foveate.errors import ModelError, check_range, needs
 from foveate.options import CPU, MAX_SIZE
 from foveate.tasks.boxes import SAME_TARGET, Box, merge
 from foveate.tasks.class_names import read_class_names
-from foveate.tasks.classifiers import _CHECKPOINTS as CHECKPOINTS
-from foveate.tasks.classifiers import TIMEOUT, is_address
+from foveate.tasks.classifiers import CHECKPOINTS, TIMEOUT, is_address
 from foveate.tasks.detector_answers import ClassNames, as_boxes
 
 THRESHOLD = 0.3

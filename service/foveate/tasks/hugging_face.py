@@ -1,5 +1,6 @@
-"""Image classifiers from transformers, with their own processors."""
+"""Models from transformers, with their own processors."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -10,27 +11,33 @@ from PIL import Image
 from foveate.errors import ModelError, needs
 from foveate.tasks.preprocessing import Transform
 
+_LOADERS = {
+    "classifier": "AutoModelForImageClassification",
+    "detector": "AutoModelForObjectDetection",
+    "reader": "AutoModelForImageTextToText",
+}
+_UNUSED = re.compile(r"num_batches|^encoder\.pooler")
+"""Weights that a whole model may lack, since no answer depends on them."""
+
 
 def is_transformers(thing: object) -> bool:
     """Whether it is one of that library's models, processors or pipelines, or derives from one."""
     return any(kind.__module__.startswith("transformers.") for kind in type(thing).__mro__)
 
 
-def pretrained(name: str) -> Any:
-    """The classifier of this name on the hub, or in this folder."""
+def pretrained(name: str, role: str = "classifier") -> Any:
+    """The classifier, detector or reader of this name on the hub, or in this folder."""
     with _quietly() as transformers:
         try:
-            model, loading = transformers.AutoModelForImageClassification.from_pretrained(
+            model, loading = getattr(transformers, _LOADERS[role]).from_pretrained(
                 name, output_loading_info=True, trust_remote_code=False
             )
         except Exception as error:  # transformers, the hub and the network each raise their own
             cause = str(error).partition("\n")[0]
-            raise ModelError(
-                f"cannot load {name!r} as a Hugging Face classifier: {cause}"
-            ) from error
-    if missing := sorted(key for key in loading["missing_keys"] if "num_batches" not in key):
+            raise ModelError(f"cannot load {name!r} as a Hugging Face {role}: {cause}") from error
+    if missing := sorted(key for key in loading["missing_keys"] if not _UNUSED.search(key)):
         raise ModelError(
-            f"{name} has no trained head: its weights lack {missing[0]}. Expected a classifier"
+            f"{name} has no trained head: its weights lack {missing[0]}. Expected a {role}"
         )
     return model
 

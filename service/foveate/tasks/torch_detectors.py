@@ -1,5 +1,7 @@
 """Detectors and readers from transformers and torchvision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -7,7 +9,8 @@ import torch
 from foveate.arrays import Picture
 from foveate.errors import ModelError
 from foveate.tasks.detector_outputs import LOWEST_SCORE
-from foveate.tasks.torch_models import _evaluating as evaluating
+from foveate.tasks.hugging_face import pretrained
+from foveate.tasks.torch_models import evaluating
 
 _LONGEST_TEXT = 64
 """In tokens."""
@@ -19,21 +22,15 @@ class TransformersModel:
     def __init__(self, source: Any) -> None:
         import transformers
 
-        try:
-            self._model = _load(source) if isinstance(source, str) else source
-            self._model = self._model.model if hasattr(source, "image_processor") else self._model
+        with _loading(source if isinstance(source, str) else type(source).__name__):
+            model = _load(source) if isinstance(source, str) else source
+            self._processor = getattr(source, "image_processor", None)  # a pipeline has one
+            self._model = model.model if self._processor else model
             self.name = str(self._model.name_or_path or type(self._model).__name__)
             self.reads = bool(self._model.can_generate())
-            self._processor = getattr(source, "image_processor", None)
-            if self._processor is None:
-                self._processor = transformers.AutoImageProcessor.from_pretrained(self.name)
+            self._processor = self._processor or _part(transformers.AutoImageProcessor, self.name)
             if self.reads:
-                self._tokenizer = transformers.AutoTokenizer.from_pretrained(self.name)
-        except Exception as error:  # transformers, the hub and the network each raise their own
-            shown = source if isinstance(source, str) else type(source).__name__
-            raise ModelError(
-                f"cannot load {shown!r} as a Hugging Face detector or reader: {error!s:.300}"
-            ) from error
+                self._tokenizer = _part(transformers.AutoTokenizer, self.name)
         if not (self.reads or hasattr(self._processor, "post_process_object_detection")):
             raise ModelError(f"{self.name} is neither an object detector nor a reader")
         self.classes = {} if self.reads else dict(self._model.config.id2label)
@@ -76,13 +73,26 @@ class TransformersModel:
 def _load(name: str) -> Any:
     import transformers
 
-    reads = transformers.AutoConfig.from_pretrained(name).model_type == "vision-encoder-decoder"
-    kind = (
-        transformers.AutoModelForImageTextToText
-        if reads
-        else transformers.AutoModelForObjectDetection
-    )
-    return kind.from_pretrained(name).to("cuda" if torch.cuda.is_available() else "cpu")
+    reads = _part(transformers.AutoConfig, name).model_type == "vision-encoder-decoder"
+    model = pretrained(name, "reader" if reads else "detector")
+    return model.to("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _part(loader: Any, name: str) -> Any:
+    return loader.from_pretrained(name, trust_remote_code=False)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except Exception as error:  # transformers, the hub and the network each raise their own
+        cause = str(error).partition("\n")[0]
+        raise ModelError(
+            f"cannot load {name!r} as a Hugging Face detector or reader: {cause}"
+        ) from error
 
 
 def run_module(module: torch.nn.Module, picture: Picture) -> Any:

@@ -139,7 +139,7 @@ def predictor(model: nn.Module, half: bool) -> Callable[[NDArray[np.float32]], A
 
     def predict(pictures: NDArray[np.float32]) -> Any:
         precision = torch.autocast(like.device.type, torch.bfloat16, enabled=half)
-        with _evaluating(model), torch.inference_mode(), precision:
+        with evaluating(model), torch.inference_mode(), precision:
             # A model that calls `view` fails on an input whose channels come last in memory.
             planes = torch.from_numpy(pictures).permute(0, 3, 1, 2)
             return model(planes.to(like, memory_format=torch.contiguous_format, copy=True))
@@ -148,7 +148,7 @@ def predictor(model: nn.Module, half: bool) -> Callable[[NDArray[np.float32]], A
 
 
 @contextmanager
-def _evaluating(model: nn.Module) -> Iterator[None]:
+def evaluating(model: nn.Module) -> Iterator[None]:
     """The caller may be in the middle of training this model."""
     training = [module for module in model.modules() if module.training]
     for module in training:
