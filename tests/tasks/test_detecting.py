@@ -83,6 +83,24 @@ def test_a_reader_reads_each_window_by_itself():
     }
 
 
+def test_a_word_that_spans_two_near_windows_is_read_whole():
+    windows = Window(90, 50, 50, 44, 1), Window(150, 50, 60, 44, 1)
+    views = views_of(scene_with([(100, 60, 200, 84)]), 4, *windows)
+    reader = load_detector(lambda picture: f"{find_red(picture)[0][2] - 10} wide")
+    assert [box.text for box in find_in_views(reader, views)] == ["100 wide"]
+
+
+def test_a_loose_box_on_the_overview_is_not_a_second_target():
+    def loosely(sheet):
+        return np.add(find_red(sheet), [-3, -3, 3, 3])
+
+    views = views_of(
+        scene_with([(400, 192, 640, 240)], 1600, 2400), 8, Window(380, 170, 280, 90, 2)
+    )
+    (box,) = find_in_views(load_detector(loosely, size=400), views)
+    assert box.edges == pytest.approx((400, 192, 640, 240), abs=8)
+
+
 def test_a_detector_of_one_box_a_picture_is_shown_each_view_by_itself():
     def round_all_red(picture):
         rows, columns = np.nonzero(picture[..., 0] > 160)

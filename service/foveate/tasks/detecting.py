@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from foveate.camera.camera import load_scene
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.windows import View, Window
 from foveate.episode import pair, saccades
@@ -43,9 +42,7 @@ class Reading:
 
     @classmethod
     def of(cls, image: ImageSource, options: Options) -> Self:
-        scene = load_scene(image, options).view()
-        scene.flags.writeable = False  # or the camera would copy it
-        camera, observer = pair(scene, Observer, options)
+        camera, observer = pair(image, Observer, options)
         glimpses = tuple(saccades(camera, observer))
         return cls(observer.views(), glimpses, observer.operations)
 
@@ -142,13 +139,17 @@ def find_on_sheets(detector: Detector, views: Sequence[View], threshold: float) 
         if len(boxes) == 1:
             if boxes[0].text is not None and boxes[0].edges == (0, 0, *picture.shape[1::-1]):
                 return _read(detector, views, windows, threshold)
-            shares = shares_inside(corners(sheet.places), corners(boxes))
-            if (shares > _SOME).sum() > 1:
+            if _spans_tiles(boxes[0], sheet):
                 waiting += map(Sheet.of, sheet.tiles)
                 continue
         kept = [box for box in boxes if counts(box, threshold)]
         sightings += _in_scene(kept, sheet, box_of(scene))
     return _merged(_without_guesses(sightings, tiles))
+
+
+def _spans_tiles(box: Box, sheet: Sheet) -> bool:
+    parts = (box.clipped(place).area / max(min(box.area, place.area), 1) for place in sheet.places)
+    return sum(part > _SOME for part in parts) > 1
 
 
 def _read(
@@ -196,9 +197,11 @@ def _merged(sightings: Iterable[_Sighting]) -> tuple[Box, ...]:
     labels = np.array([each.box.label for each in ranked], object)
     kept = np.zeros(len(ranked), bool)
     for n, each in enumerate(ranked):
-        same_label = labels[kept] == each.box.label
+        same_label, are_finer = labels[kept] == each.box.label, grains[kept] < each.grain
         same = overlaps(edges[None, n], edges[kept])[0] > SAME_TARGET
+        core = edges[None, n] + each.grain * np.array([1, 1, -1, -1])  # blur widens a target
+        same |= are_finer & (overlaps(core, edges[kept])[0] > SAME_TARGET)
         part = each.is_cut & (shares_inside(edges[None, n], edges[kept])[0] > _MOSTLY)
         # A coarser look often gets the class wrong too.
-        kept[n] = not ((same & (grains[kept] < each.grain)) | (same_label & (same | part))).any()
+        kept[n] = not ((same & are_finer) | (same_label & (same | part))).any()
     return merge([each.box for each in compress(ranked, kept)])

@@ -26,7 +26,8 @@ _MOST_AREA = 0.2
 """Zooming may add sheets until they have this share of the scene's pixels."""
 _MARGIN, _GAP = 16, 8
 """In a sheet's pixels: the surroundings on each side of a window, and the grey between tiles."""
-_MOST_GROWTH = 2
+_NEAR, _MOST_GROWTH = 0.5, 2
+"""For joining windows: their gap ÷ their shortest side, and the samples after ÷ those before."""
 _OVERLAP = 0.2
 """Between the tiles of a window that is larger than a sheet."""
 
@@ -90,13 +91,14 @@ def carry(box: Box, old: Box, new: Box) -> Box:
 
 
 def join(windows: Sequence[Window]) -> list[Window]:
-    """One window round those that touch, where that is not much larger: a target may span them."""
+    """One window round neighbours, where that is not much larger: a target may span them."""
     for one, other in combinations(windows, 2):
         left, top = min(one.left, other.left), min(one.top, other.top)
         width, height = max(one.right, other.right) - left, max(one.bottom, other.bottom) - top
         both = Window(left, top, width, height, min(one.bin, other.bin))
-        touch = width <= one.width + other.width and height <= one.height + other.height
-        if touch and both.count <= _MOST_GROWTH * (one.count + other.count):
+        gap = max(width - one.width - other.width, height - one.height - other.height)
+        are_near = gap <= _NEAR * min(one.width, one.height, other.width, other.height)
+        if are_near and both.count <= _MOST_GROWTH * (one.count + other.count):
             return join([both, *(each for each in windows if each not in (one, other))])
     return list(windows)
 
