@@ -111,9 +111,9 @@ def test_nothing_is_as_large_as_the_scene_until_the_picture_is_asked_for(street,
 
 
 def test_neighbouring_targets_share_a_window_and_distant_ones_do_not():
-    (both,) = planned([square(100, 100), square(100, 130)])
+    (both,) = planned([square(100, 100), square(100, 130)], allowance=800)
     assert holds(both, 100, 100, 140, 170)
-    assert len(planned([square(100, 100), square(900, 600)])) == 2
+    assert len(planned([square(100, 100), square(900, 600)], allowance=800)) == 2
 
 
 def test_the_likelier_target_is_read_when_only_one_can_be():

@@ -57,7 +57,7 @@ RECIPES = {
         Options(0.12, "binned"),
         budgets=(0.02, 0.95),
         electrons=(30, 3_000),
-        bayer=0.2,
+        bayer=0.1,
     ),
     BAYER: Recipe(
         "The reconstructor for a Bayer sensor: from grey details in coarse tints, the picture.",
