@@ -1,11 +1,11 @@
-"""The docs' pictures, from scikit-image's public-domain and CC0 photographs."""
+"""The docs' pictures, from the playground's street and scikit-image's public-domain photographs."""
 
 import numpy as np
 import skimage.data
 from PIL import Image, ImageDraw
 
 import foveate
-from benchmarks.pages import DOCS
+from benchmarks.pages import DOCS, STREET
 from foveate.arrays import Picture
 from foveate.cli.panel import contact_sheet, draw_panel
 from foveate.images import read_scene
@@ -32,6 +32,29 @@ def small_text() -> Picture:
     return np.asarray(page)
 
 
+def street() -> Picture:
+    """The windows on a street, and its right-hand sign magnified beside that of even bins."""
+    scene, around_sign = read_scene(STREET), np.s_[531:587, 431:487]
+    ours = foveate.reconstruct(scene, 0.02, "windows-signs")
+    pen = ImageDraw.Draw(marked := Image.fromarray(ours.image))
+    for each in ours.windows:
+        pen.rectangle(
+            (each.left - 4, each.top - 4, each.right + 4, each.bottom + 4), None, "gold", 4
+        )
+    even = foveate.reconstruct(scene, 0.02, "binned").image
+    signs = [
+        np.asarray(Image.fromarray(each[around_sign]).resize((240, 240)))
+        for each in (ours.image, even)
+    ]
+    whole = np.asarray(marked.resize((408, 240), Image.Resampling.LANCZOS))
+    return np.hstack(
+        [
+            contact_sheet([whole], ["1360×800 pixels: an overview, and windows"]),
+            contact_sheet(signs, ["foveate, 2% read", "evenly binned, 2% read"]),
+        ]
+    )
+
+
 def save(name: str, picture: Picture) -> None:
     Image.fromarray(picture).save(
         DOCS / "pictures" / name, optimize=True, quality=95, subsampling=0
@@ -40,6 +63,7 @@ def save(name: str, picture: Picture) -> None:
 
 def main() -> None:
     """Draw the pictures in docs/pictures again."""
+    save("street.png", street())
     astronaut = frame(skimage.data.astronaut(), 224, crop=1)
     save("astronaut.jpg", astronaut)
     save(

@@ -37,7 +37,6 @@ def runs(task: str, models: Path | None = None) -> dict[str, Options]:
     rows = own | {"whole": Options(1, "uniform")}
     if task.endswith("end-to-end"):
         return rows | {f"{preset}-{budget}": Options(budget, preset) for preset in RIVALS}
-    rows["default"] = Options(0.02)
     rows |= {
         f"dual-stream-{name}": replace(rows[name], profile="dual-stream")
         for name in ("trained", "whole")
