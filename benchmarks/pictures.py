@@ -33,7 +33,7 @@ def small_text() -> Picture:
 
 
 def street() -> Picture:
-    """The windows on a street, and its right-hand sign magnified beside that of even bins."""
+    """The windows on a street, and one of its signs magnified beside that of even bins."""
     scene, around_sign = read_scene(STREET), np.s_[531:587, 431:487]
     ours = foveate.reconstruct(scene, 0.02, "windows-signs")
     pen = ImageDraw.Draw(marked := Image.fromarray(ours.image))
@@ -49,7 +49,7 @@ def street() -> Picture:
     whole = np.asarray(marked.resize((408, 240), Image.Resampling.LANCZOS))
     return np.hstack(
         [
-            contact_sheet([whole], ["1360×800 pixels: an overview, and windows"]),
+            contact_sheet([whole], ["a street of a megapixel: the overview and the windows"]),
             contact_sheet(signs, ["foveate, 2% read", "evenly binned, 2% read"]),
         ]
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from benchmarks.pages import DOCS, RESULTS, ROOT, fill, result, table
 from benchmarks.windows.study import BUDGETS, RIVALS
-from foveate.evaluation.savings import saving_on
+from foveate.evaluation.baseline import saving_on
 from foveate.evaluation.statistics import Draws, estimate, ratio, resampled
 
 DUAL_STREAM = "dual-stream-"
