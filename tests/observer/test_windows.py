@@ -141,3 +141,10 @@ def test_a_plan_fits_the_scene_the_sensor_and_the_allowance(targets, allowance, 
     for window in windows:
         assert 0 <= window.left < window.right <= 1360
         assert 0 <= window.top < window.bottom <= 800
+
+
+def test_a_window_that_costs_too_much_gives_up_its_margin_before_its_detail():
+    wide = Target(100, 100, 220, 160, chance=1, bin=1)
+    finest = min(planned([wide], allowance=6500), key=lambda window: window.bin)
+    assert finest.bin == 1
+    assert holds(finest, 115, 108, 205, 152)

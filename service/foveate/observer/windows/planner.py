@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 from foveate.camera.windows import MAX_WINDOWS, Window
@@ -11,10 +11,12 @@ from foveate.observer.protocol import ObserverConfig
 
 DETAILS = (0.7, 1.0, 1.5)
 """How finely a target may be read, as multiples of what it needs."""
-HALF_READABLE = 0.6
+HALF_READABLE = 0.7
 """The multiple at which half of all targets are taken to be readable."""
-CUT_OFF = 0.08
+CUT_OFF = 0.04
 """The share of targets that reach beyond their box, and that a wider window would still hold."""
+TRIM = 0.12
+"""The share of a window, on each side, that is usually margin."""
 _FINER = 0.9
 """A bin is worth a window only if it is below this share of one that is read already."""
 
@@ -41,6 +43,14 @@ class _Offer:
     window: Window
     gain: float
     cost: int
+    trimmed: bool = False
+
+    def without_margin(self) -> _Offer:
+        """For when the whole window costs more than is left."""
+        left, top, width, height, side = astuple(self.window)
+        x, y = (2 * round(TRIM * length / 2) for length in (width, height))
+        core = Window(left + x, top + y, width - 2 * x, height - 2 * y, side)
+        return _Offer(core, self.gain, self.cost, trimmed=True)
 
     def __lt__(self, other: _Offer) -> bool:
         return self.gain * other.cost < other.gain * self.cost
@@ -59,8 +69,9 @@ def plan(
         offer = heapq.heappop_max(offers)
         cheapest = _with(chosen, offer.window, len(chosen), most)
         if (cost := _cost(cheapest)) > allowance:
-            continue
-        if (extra := cost - _cost(chosen)) > offer.cost:  # it had to be joined to a distant window
+            if not offer.trimmed:
+                heapq.heappush_max(offers, offer.without_margin())
+        elif (extra := cost - _cost(chosen)) > offer.cost:  # it had to be joined to a distant window
             heapq.heappush_max(offers, replace(offer, cost=extra))
         else:
             chosen = cheapest
