@@ -27,8 +27,8 @@ MARGIN, SLACK = 0.08, 0.5
 """What is read round a box: this share of its sides, and this many samples of the overview."""
 FINEST = 0.75
 """An overview with bins below this share of those that the policy was trained on is shrunk."""
-_CELL = 4
-"""The side of a tile's cell, in samples of the overview."""
+_TILE, _HALO = 160, 12
+"""A tile's side, and how far the policy sees, in steps of `STRIDE`."""
 
 
 class Finder(Protocol):
@@ -90,9 +90,10 @@ class Trained:
 
         rows, columns, _ = picture.shape
         planes = np.moveaxis(picture, -1, 0)
-        padded = np.pad(planes, ((0, 0), (0, -rows % _CELL), (0, -columns % _CELL)), "edge")
-        (answers,) = tiled(network, [padded], -(-rows // _CELL), -(-columns // _CELL))
-        return answers[:, : -(-rows // STRIDE), : -(-columns // STRIDE)]
+        padded = np.pad(planes, ((0, 0), (0, -rows % STRIDE), (0, -columns % STRIDE)), "edge")
+        cells = padded.shape[1] // STRIDE, padded.shape[2] // STRIDE
+        (answers,) = tiled(network, [padded], *cells, tile=_TILE, halo=_HALO)
+        return answers
 
 
 def _boxes(answers: Floats) -> Iterator[tuple[float, Floats, Floats]]:

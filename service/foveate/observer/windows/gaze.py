@@ -96,19 +96,16 @@ def _enlarged(small: Picture, height: int, width: int) -> Picture:
     """Lanczos enlargement. Pillow's takes twice as long down the rows, and makes two copies."""
     rows = len(small)
     wide = np.asarray(Image.fromarray(small).resize((width, rows), Image.Resampling.LANCZOS))
-    centres = (np.arange(height) + 0.5) * rows / height - 0.5
-    picture = np.empty((height, 3 * width), np.uint8)
     # Between two rows of samples, every row of pixels is a mix of the same six.
-    for row, (top, bottom) in enumerate(
-        pairwise(np.searchsorted(centres, range(-1, rows + 1))), -1
-    ):
-        near = np.arange(max(row - 2, 0), min(row + 4, rows))
-        distances = centres[top:bottom, None] - near
-        weights = np.sinc(distances) * np.sinc(distances / 3)
-        weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
-        lines = wide[near].reshape(len(near), -1).astype(np.float32)
-        for part in batches(3 * width, max(weights.size, 1)):
-            levels = weights @ lines[:, part]
-            levels += 0.5
+    centres = (np.arange(height) + 0.5) * rows / height - 0.5
+    near = np.floor(centres).astype(int)[:, None] + range(-2, 4)
+    distances = (centres[:, None] - near).astype(np.float32)
+    weights = np.sinc(distances) * np.sinc(distances / 3) * ((near >= 0) & (near < rows))
+    weights /= weights.sum(1, keepdims=True)
+    picture = np.empty((height, 3 * width), np.uint8)
+    for top, bottom in pairwise([*np.unique(near[:, 0], return_index=True)[1], height]):
+        lines = wide.take(near[top], 0, mode="clip").reshape(6, -1) + np.float32(0.5)
+        for part in batches(3 * width, weights[top:bottom].size):
+            levels = weights[top:bottom] @ lines[:, part]
             picture[top:bottom, part] = levels.clip(0, 255, out=levels)
     return picture.reshape(height, width, 3)
