@@ -68,9 +68,9 @@ startChart();
 
 for (const button of $("sources").querySelectorAll(".sample")) {
   const { src, alt } = button.querySelector("img");
-  const { preset, budget, lens } = button.dataset;
+  const { preset, lens } = button.dataset;
   const source = still(button.id, alt, async (client) => (await client.request(src)).body);
-  const settings = { preset, budget: budget && Number(budget), lens: lens && JSON.parse(lens) };
+  const settings = { preset, budget: undefined, lens: lens && JSON.parse(lens) };
   button.onclick = () =>
     choose(source, !state.offer || runs(state.offer, preset, state.profile) ? settings : {});
 }

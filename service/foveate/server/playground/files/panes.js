@@ -19,6 +19,9 @@ import { percent } from "./words.js";
  * @property {Opinion} [opinion]
  */
 
+/** How many detections a caption names. All of them are outlined. */
+const NAMED = 3;
+
 export class Pane {
   #figure;
   #canvas;
@@ -104,7 +107,15 @@ function mark(className, { x, y, width, height }, scene) {
 }
 
 /** @param {Opinion} opinion */
-function said({ label, failure }) {
+function said({ label, detections, failure }) {
   if (failure) return `The server's model failed: ${failure}`;
-  return label ? `Classifier: ${label.name}, ${percent(label.confidence)} sure.` : "";
+  const lines = label ? [`Classifier: ${label.name}, ${percent(label.confidence)} sure.`] : [];
+  if (detections) {
+    const named = detections
+      .slice(0, NAMED)
+      .map((each) => `${each.name} (${percent(each.confidence)})`);
+    if (detections.length > NAMED) named.push(`and ${detections.length - NAMED} more`);
+    lines.push(`Detector: ${named.join(", ") || "nothing"}.`);
+  }
+  return lines.join(" ");
 }

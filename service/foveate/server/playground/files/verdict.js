@@ -1,5 +1,6 @@
 /** Which of the two pictures is better, and why. */
 
+import { matches } from "./opinions.js";
 import { lensBox, psnr, wholePsnr } from "./pictures.js";
 import { counted, percent } from "./words.js";
 
@@ -57,14 +58,28 @@ function compared(ours, binned) {
 
 /** The model's answer on the scene stands in for the truth. @param {State["opinions"]} opinions @returns {Finding} */
 function modelFinding({ scene, ours, binned }) {
-  if (!(scene?.label && ours?.label && binned?.label)) return {};
-  const { name } = scene.label;
-  const [oursAgrees, binnedAgrees] = [ours.label, binned.label].map((label) => label.name === name);
-  const who = ["neither picture", "only one picture", "both pictures"][+oursAgrees + +binnedAgrees];
-  return {
-    claim: claimOf(oursAgrees && !binnedAgrees, binnedAgrees && !oursAgrees),
-    reason: `The classifier calls the scene “${name}”, and says the same of ${who}.`,
-  };
+  let [own, rival] = [0, 0];
+  const reasons = [];
+  if (scene?.label && ours?.label && binned?.label) {
+    const { name } = scene.label;
+    [own, rival] = [ours.label, binned.label].map((label) => Number(label.name === name));
+    const who = ["neither picture", "only one picture", "both pictures"][own + rival];
+    reasons.push(`The classifier calls the scene “${name}”, and says the same of ${who}.`);
+  }
+  if (scene?.detections && ours?.detections && binned?.detections) {
+    const truth = scene.detections;
+    const [kept, rivalKept] = [ours.detections, binned.detections].map((found) =>
+      matches(found, truth),
+    );
+    [own, rival] = [own + kept, rival + rivalKept];
+    reasons.push(
+      `The detector finds ${counted(truth.length, "target")} in the scene: ` +
+        `${kept} again when foveated, and ${rivalKept} when evenly binned.`,
+    );
+  }
+  return reasons.length
+    ? { claim: claimOf(own > rival, rival > own), reason: reasons.join(" ") }
+    : {};
 }
 
 /** @param {boolean} oursWins @param {boolean} binnedWins */
