@@ -9,6 +9,7 @@ from PIL import Image
 
 import foveate
 from foveate import Observer, Options, Profile
+from foveate.camera.superpixels import Fovea
 from foveate.episode import pair, saccades
 from foveate.images import read_scene
 from foveate.observer.protocol import ObserverConfig
@@ -148,3 +149,10 @@ def test_a_window_that_costs_too_much_gives_up_its_margin_before_its_detail():
     finest = min(planned([wide], allowance=6500), key=lambda window: window.bin)
     assert finest.bin == 1
     assert holds(finest, 115, 108, 205, 152)
+
+
+@pytest.mark.parametrize("profile", ["ideal", "dual-stream", "multi-window"])
+def test_a_steered_look_reads_the_fovea_and_little_more(profile):
+    observer = Observer(800, 1360, preset="windows", profile=profile)
+    assert observer.readout_at(Fovea(400, 300, radius=16)).cost == 33 * 33
+    assert observer.readout_at(Fovea(1359, 0, radius=16)).cost == 18 * 17

@@ -16,7 +16,7 @@ from foveate.camera.windows import View, Window, Windows
 from foveate.observer.fixed_presets import even_bins
 from foveate.observer.protocol import Gaze, ObserverConfig, readout_of
 from foveate.observer.windows.finders import Finder
-from foveate.observer.windows.planner import Target, plan
+from foveate.observer.windows.planner import Target, finest_window, plan
 from foveate.profiles import Profile
 
 COARSEST = 32
@@ -64,9 +64,8 @@ class WindowsGaze(Gaze):
     def readout_at(self, fovea: Fovea) -> Windows:
         """One window round the fovea, at the finest bin."""
         fovea.check_within(*self._size)
-        point = Target(fovea.x, fovea.y, fovea.x + 1, fovea.y + 1, chance=1, bin=0.5)
-        windows = plan([point.widened(fovea.radius)], math.prod(self._size), 512, self.config)
-        return Windows(*self._size, windows)
+        point = Target(fovea.x, fovea.y, fovea.x + 1, fovea.y + 1, chance=1, bin=1)
+        return Windows(*self._size, (finest_window(point.widened(fovea.radius), self.config),))
 
     def colours(self) -> Colours:
         return Colours.MOSAIC if self.config.profile.colour_filter == "bayer" else super().colours()

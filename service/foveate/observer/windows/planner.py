@@ -71,11 +71,18 @@ def plan(
         if (cost := _cost(cheapest)) > allowance:
             if not offer.trimmed:
                 heapq.heappush_max(offers, offer.without_margin())
-        elif (extra := cost - _cost(chosen)) > offer.cost:  # it had to be joined to a distant window
+        elif (
+            extra := cost - _cost(chosen)
+        ) > offer.cost:  # it had to be joined to a distant window
             heapq.heappush_max(offers, replace(offer, cost=extra))
         else:
             chosen = cheapest
     return tuple(_in_whole_bins(window, config) for window in chosen)
+
+
+def finest_window(target: Target, config: ObserverConfig) -> Window:
+    """The target and no more, at the camera's finest bin."""
+    return _in_whole_bins(_around(target, min(config.profile.bins or [1]), config), config)
 
 
 def _offers(
