@@ -10,7 +10,7 @@ from foveate.evaluation.statistics import estimate, ratio, resampled
 
 
 def test_psnr_and_ssim_equal_scikit_images(photo):
-    scene = photo[:, :150]
+    scene = np.tile(photo[:, :150], (3, 1, 1))  # more than one of SSIM's strips
     picture = foveate.reconstruct(scene, preset="uniform").image
 
     assert psnr(mse(picture, scene)) == pytest.approx(peak_signal_noise_ratio(scene, picture))

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from foveate.arrays import Picture
 
 _WINDOW = 7
+_STRIP = 2**16
+"""The pixels that SSIM takes at once, which bounds its memory."""
 _C1, _C2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
 
 
@@ -27,15 +29,21 @@ def ssim(picture: Picture, scene: Picture) -> float:
     """
     if min(scene.shape[:2]) < _WINDOW:
         return math.nan
+    rows, columns = (side - _WINDOW + 1 for side in scene.shape[:2])
+    step = max(_STRIP // columns, 4 * _WINDOW)
+    strips = (slice(top, top + step + _WINDOW - 1) for top in range(0, rows, step))
+    total = sum(_similarities(picture[each], scene[each]).sum(dtype=np.float64) for each in strips)
+    return float(total / (rows * columns * scene.shape[2]))
+
+
+def _similarities(picture: Picture, scene: Picture) -> NDArray[np.float32]:
     x, y = picture.astype(np.float32), scene.astype(np.float32)
     mean_x, mean_y, unbiased = _means(x), _means(y), _WINDOW**2 / (_WINDOW**2 - 1)
     product, squares = mean_x * mean_y, mean_x**2 + mean_y**2
     covariance = unbiased * (_means(x * y) - product)
     variances = unbiased * (_means(x * x + y * y) - squares)
-    similarity = (
-        (2 * product + _C1) * (2 * covariance + _C2) / ((squares + _C1) * (variances + _C2))
-    )
-    return float(similarity.mean(dtype=np.float64))
+    above, below = (2 * product + _C1) * (2 * covariance + _C2), (squares + _C1) * (variances + _C2)
+    return np.asarray(above / below, np.float32)
 
 
 def _means(image: NDArray[np.float32]) -> NDArray[np.float32]:
