@@ -1,24 +1,21 @@
 """The models that judge pictures, as tasks. None of them is a teacher of ours."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
-from torchvision.ops import box_iou
-from transformers import AutoModelForImageClassification, AutoModelForObjectDetection
 
 from foveate.arrays import Picture
-from foveate.evaluation import Classifier, load_classifier
-from foveate.tasks.classifiers import IMAGENET_MEAN, IMAGENET_STD, normalised
-from foveate.tasks.protocol import Answer
-from foveate.tasks.torch_models import predictor
+from foveate.evaluation import Answer, load_classifier, load_detector
+from foveate.evaluation.detection import BoxTask, Rows
+from foveate.tasks.boxes import SAME_TARGET, corners, overlaps
 from foveate_training.devices import best_device, precision
 
 RESNET, DEIT = "resnet50.tv_in1k", "deit_tiny_patch16_224.fb_in1k"
 VIT, DETR = "google/vit-base-patch16-224", "facebook/detr-resnet-50"
 HALF = precision(best_device()) == torch.bfloat16
-DETR_SIDE, CONFIDENT, OVERLAP = 448, 0.7, 0.5
+DETR_SIDE, CONFIDENT = 448, 0.7
 
 
 class Classifiers:
@@ -26,7 +23,7 @@ class Classifiers:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.name = ", ".join(names)
-        self._judges = [_vit() if n == VIT else load_classifier(n, half=HALF) for n in names]
+        self._judges = [load_classifier(name, half=HALF) for name in names]
 
     def frame(self, scene: Picture) -> Picture:
         return self._judges[0].frame(scene)
@@ -39,47 +36,24 @@ class Classifiers:
         return np.equal(answer.value, truth).tolist()
 
 
-class Detector:
-    """DETR. An answer holds the classes of its confident boxes, surest first, and their corners."""
+class SameBoxes(BoxTask):
+    """DETR's confident boxes, against those that it gives for the original."""
 
-    name = DETR
+    measure = "F1"
 
     def __init__(self) -> None:
-        self._model = _load(AutoModelForObjectDetection, DETR)
+        super().__init__(load_detector(DETR, size=DETR_SIDE), CONFIDENT)
 
-    def frame(self, scene: Picture) -> Picture:
-        return scene
-
-    def answers(self, pictures: Sequence[Picture]) -> list[Answer]:
-        return [self._detect(picture) for picture in pictures]
-
-    def score(self, answer: Answer, truth: list[list]) -> tuple[int, int, int]:
+    def score(self, answer: Answer, truth: Rows) -> tuple[int, int, int]:
         """The counts of boxes that pair off by class and overlap, that were found, and are true."""
-        (classes, boxes), (true_classes, true_boxes) = (
-            (torch.tensor(each[0]), torch.tensor(each[1]).view(-1, 4))
-            for each in (answer.value, truth)
-        )
-        free = torch.ones(len(true_classes), dtype=torch.bool)
-        for row in box_iou(boxes, true_boxes) * (classes[:, None] == true_classes):
-            if free.any() and (row * free).max() >= OVERLAP:
-                free[(row * free).argmax()] = False
-        return int((~free).sum()), len(classes), len(true_classes)
+        found, true = self.confident(answer.value), self.confident(truth)
+        free = np.ones(len(true), bool)
+        for box, row in zip(found, overlaps(corners(found), corners(true)), strict=True):
+            row = row * free * [box.label == each.label for each in true]
+            if row.max(initial=0) >= SAME_TARGET:
+                free[row.argmax()] = False
+        return int((~free).sum()), len(found), len(true)
 
-    def _detect(self, picture: Picture) -> Answer:
-        batch = torch.from_numpy(normalised(picture[None], IMAGENET_MEAN, IMAGENET_STD))
-        large = torch.nn.functional.interpolate(batch.movedim(3, 1), DETR_SIDE, mode="bilinear")
-        found = self._model(large.movedim(1, 3).numpy())
-        scores, classes = found.logits[0].float().softmax(1)[:, :-1].max(1)
-        order = scores.argsort(descending=True)[: int((scores > CONFIDENT).sum())]
-        centres, sizes = found.pred_boxes[0, order].float().split(2, 1)
-        corners = torch.cat([centres - sizes / 2, centres + sizes / 2], 1)
-        return Answer([classes[order].tolist(), corners.tolist()])
-
-
-def _load(kind: Any, name: str) -> Any:
-    return predictor(kind.from_pretrained(name).to(memory_format=torch.channels_last), half=HALF)
-
-
-def _vit() -> Classifier:
-    model, half = _load(AutoModelForImageClassification, VIT), (0.5, 0.5, 0.5)
-    return Classifier(lambda pictures: model(normalised(pictures, half, half)).logits.float(), VIT)
+    def total(self, scores: Sequence[tuple[int, int, int]]) -> float:
+        paired, found, true = np.sum(scores, 0)
+        return 2 * paired / (found + true) if found + true else math.nan

@@ -16,7 +16,7 @@ import torch
 import typer
 
 import foveate
-from benchmarks.accuracy.judges import DEIT, DETR, HALF, RESNET, VIT, Classifiers, Detector
+from benchmarks.accuracy.judges import DEIT, DETR, HALF, RESNET, VIT, Classifiers, SameBoxes
 from benchmarks.pages import save
 from foveate.cli.console import progress
 from foveate.evaluation import load_classifier
@@ -105,7 +105,7 @@ class Study:
         """DETR is scored against its own boxes on the originals."""
         runs = {name: options_of(f"coded/{name}") for name in CARRY_OVER[1:]}
         unlabelled = Study([Example(each.path) for each in self.examples], self.cache)
-        done = unlabelled.measure(Detector(), list(runs.values()), DETR_IMAGES)
+        done = unlabelled.measure(SameBoxes(), list(runs.values()), DETR_IMAGES)
         counts = {name: [trial.score for trial in done.trials(run)] for name, run in runs.items()}
         return {"judge": DETR, "counts": counts}
 
