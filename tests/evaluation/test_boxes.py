@@ -10,6 +10,7 @@ from foveate.evaluation import Answer, DetectorTask, ReaderTask, evaluate
 from foveate.evaluation.detection import Truth
 from foveate.evaluation.statistics import estimate, resampled, resampled_total
 from foveate.tasks.boxes import Box
+from foveate.tasks.detectors import Detector
 from tests.tasks.squares import find_red, scene_with
 
 NAMES = {3: "Stop sign", 7: "car"}
@@ -21,7 +22,7 @@ def streets(tmp_path):
     random, images, annotations = np.random.default_rng(0), [], []
     for n in range(8):
         sides = random.integers(8, 20, 3 * (n > 0)).tolist()
-        boxes = [(5 + 30 * k, 4 * n, side, side) for k, side in enumerate(sides)]
+        boxes = [(5 + 30 * k, 4 * n - 4, side, side) for k, side in enumerate(sides)]
         scene = scene_with([(x, y, x + w, y + h) for x, y, w, h in boxes], 64, 96)
         Image.fromarray(scene).save(tmp_path / f"{n}.png")
         images.append({"id": n, "file_name": f"{n}.png", "width": 96, "height": 64})
@@ -37,9 +38,9 @@ def streets(tmp_path):
 
 
 def sloppy(picture):
-    """Each square twice, a little off, with scores that differ; and a box round nothing."""
+    """Each square twice, a little off, even off the picture; and a box round nothing."""
     return [(50, 50, 60, 60, 0.55, "car")] + [
-        (left + off, top, right + 1, bottom, (right - left + top / 50) / (22 + 9 * off), name)
+        (left + off, top - 1, right + 1, bottom, (right - left + top / 50) / (22 + 9 * off), name)
         for left, top, right, bottom in find_red(picture)
         for name in ["car" if left > 30 else "stop_sign"]
         for off in (0, 2)
@@ -127,6 +128,31 @@ def test_a_text_is_read_if_whole_words_spell_it(said, true, read):
     answer = Answer([(0, 0, 1, 1, 1, None, text) for text in said])
     truth = Truth([Box(0, 0, 1, 1, text=text) for text in true])
     assert ReaderTask(len).score(answer, truth) == (read, len(true))
+
+
+def test_a_reader_that_finds_no_text_is_shown_the_true_boxes(streets, tmp_path_factory):
+    document = json.loads((streets / "annotations.json").read_text())
+    for each in document["annotations"]:
+        each["text"] = "red {2} {3}".format(*each["bbox"])
+    (streets / "annotations.json").write_text(json.dumps(document))
+
+    def reader(crop):
+        return "{} {} {}".format("red" if crop[..., 0].min() > 200 else "mud", *crop.shape)
+
+    task, cache = ReaderTask(Detector(reader, reads=True)), tmp_path_factory.mktemp("a") / "cache"
+    for video in (False, True):
+        report = evaluate(streets, task, 0.01, "uniform", video=video, cache=cache)
+        assert [row.score.value for row in report.rows] == [1, 0, 0]
+
+
+def test_an_output_may_replace_a_report_in_the_folder_but_not_its_labels(streets, command):
+    flags = "--detector tests.tasks.squares:find_red --preset uniform --limit 2 -o"
+    before = (labels := streets / "annotations.json").read_bytes()
+    for _ in range(2):
+        command(streets, *flags.split(), streets / "report.json")
+    with pytest.raises(FoveateError, match="would overwrite the input"):
+        command(streets, *flags.split(), labels)
+    assert labels.read_bytes() == before
 
 
 def test_a_reader_is_scored_on_the_texts_of_boxes_or_of_a_table(streets):

@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -36,6 +37,29 @@ def test_a_search_tries_each_preset_that_the_camera_can_run(crops):
     names = {each.name for each in report.fewest(0.8)}
     assert {"windows", "binned", "uniform"} <= names
     assert "default" not in names
+
+
+def test_a_search_begins_higher_if_the_camera_cannot_read_so_little(crops):
+    report = evaluate(
+        crops, Contrast(), keep=0.8, profile=foveate.Profile(bins=(2, 4), windows=8), limit=1
+    )
+    assert not report.notes
+    assert min(row.share for row in report.rows if row.preset == "windows") >= 1 / 16
+
+
+class Easy(Contrast):
+    def score(self, answer, truth):
+        return 1
+
+
+def test_a_few_images_show_no_share_to_be_safe_and_a_modelled_one_ranks_last(crops):
+    report = evaluate(crops, Easy(), 0.1, "smooth")
+    *counted, last = report.fewest(0.95)
+
+    assert (last.name, last.row.modelled) == ("smooth", True)
+    assert not any(each.row.modelled or each.safe for each in counted)
+    # Clopper and Pearson's interval for 72 of 72 is the first to lie above 95%.
+    assert [bool(replace(report, images=n).fewest(0.95)[0].safe) for n in (71, 72)] == [False, True]
 
 
 def test_frame_rate_and_energy_are_the_ledgers(crops):

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from foveate.errors import ModelError
+from foveate.evaluation import DetectorTask
 from foveate.tasks.boxes import Box
 from foveate.tasks.detectors import load_detector
 from tests.tasks.squares import find_red, save_network, scene_with
@@ -190,6 +191,10 @@ def test_a_transformers_detector_gives_its_own_pipelines_boxes(tmp_path, photo):
         (box,) = load_detector(source).boxes(photo)
         assert (box.label, box.score) == (expected["label"], pytest.approx(expected["score"], 1e-3))
         assert box.edges == pytest.approx(tuple(expected["box"].values()), abs=1)
+
+    (expected,) = pipeline(Image.fromarray(upright := photo[:150, :90]), threshold=0.01)
+    (box,) = DetectorTask(pipeline).find(upright)
+    assert box.score == pytest.approx(expected["score"], 1e-3)
 
     transformers.YolosModel(config).save_pretrained(tmp_path)
     with pytest.raises(ModelError, match="has no trained head"):

@@ -5,7 +5,7 @@ import pkgutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,9 +17,7 @@ from foveate.arrays import Colour
 from foveate.cli import flags
 from foveate.cli.console import progress, say, skipping, warn
 from foveate.cli.receipts import Outputs, option_inputs, protect
-from foveate.errors import ModelError, OptionError, needs
-from foveate.images import clips
-from foveate.images.folders import find_images
+from foveate.errors import FoveateError, ModelError, OptionError, needs
 from foveate.integrations.ray_cluster import cluster_map
 from foveate.observer.observer import check_options
 from foveate.options import MAX_SIZE, Options, Part
@@ -32,6 +30,14 @@ if TYPE_CHECKING:
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 LOG_SECONDS = 15
 """How often a stage's progress is printed where there is no terminal to draw it in."""
+
+_INPUT_FLAGS = {"size", "mean", "std", "classes"}
+_MODEL_FLAGS = {
+    "classifier": {*_INPUT_FLAGS, "crop", "squash", "bgr", "half"},
+    "detector": {*_INPUT_FLAGS, "threshold", "any_class"},
+    "reader": {*_INPUT_FLAGS, "threshold"},
+    "task": set(),
+}
 
 
 def _model_flag(name: str, help: str, **limits: Any) -> Any:
@@ -136,21 +142,13 @@ def evaluate(
         protect([folder], outputs)
         _publish(evaluation.Report.load(folder), output, plot, page, as_json)
         return
-    if len(named := [model for model in (classifier, detector, reader, task) if model]) != 1:
-        raise OptionError("name one model, with --classifier, --detector, --reader or --task")
-    (name,), given = (
-        named,
-        {"crop": crop, "squash": squash, "bgr": bgr, "half": half} if not classifier else {},
-    )
-    given |= {"size": size, "mean": mean, "std": std, "classes": classes} if task else {}
-    if ignored := next((flag for flag, value in given.items() if value), None):
-        raise OptionError(f"--{ignored} does not apply to this kind of model")
+    name = _model_name(context)
     shares = _numbers(budgets, "budgets", "0.05,0.1") if budgets else None
     kept = [*_numbers(keep or [], "keep", "0.95"), *(KEEP if page else ())]
     link = flags.link_of(rate, exposure, options)
     check_options(options)
     read = [*_model_files(name), *filter(None, [classes]), *option_inputs(options)]
-    protect([*_scenes_and_labels(folder), *filter(Path.is_file, read)], outputs)
+    protect([*_scenes_and_labels(folder, output), *filter(Path.is_file, read)], outputs)
     mapper = cluster_map(ray) if ray else map
     if task:
         model: Task | Classifier = _load_task(task)
@@ -203,6 +201,16 @@ def evaluate(
             skip(failure)
 
 
+def _model_name(context: typer.Context) -> str:
+    """The one model that was named. A flag for another kind of model is refused."""
+    kinds = [kind for kind in _MODEL_FLAGS if context.params[kind]]
+    if len(kinds) != 1:
+        raise OptionError("name one model, with --classifier, --detector, --reader or --task")
+    others = set[str]().union(*_MODEL_FLAGS.values()) - _MODEL_FLAGS[kind := kinds[0]]
+    flags.allow_only(context, context.params.keys() - others, f"a {kind}")
+    return str(context.params[kind])
+
+
 def _publish(
     report: Report, output: Path | None, plot: Path | None, page: Path | None, as_json: bool
 ) -> None:
@@ -238,10 +246,17 @@ def _model_files(name: str) -> list[Path]:
     return sorted(filter(Path.is_file, paths))
 
 
-def _scenes_and_labels(source: Path) -> list[Path]:
-    if source.is_file():
-        return [source]
-    return [*find_images(source, also=clips.SUFFIXES), *source.glob("*.[cC][sS][vV]")]
+def _scenes_and_labels(source: Path, output: Path | None) -> list[Path]:
+    """An earlier report may lie among them, and may be replaced."""
+    from foveate.evaluation import Report
+    from foveate.evaluation.videos import find_inputs
+
+    found = find_inputs(source)
+    if output and output.is_file():
+        with suppress(FoveateError):
+            Report.load(output)
+            return [path for path in found if path.resolve() != output.resolve()]
+    return found
 
 
 @contextmanager

@@ -29,6 +29,11 @@ class Series:
         return self.run.budget or self.share
 
     @property
+    def is_modelled(self) -> bool:
+        """Whether the sensor took more samples than it was charged for."""
+        return any(trial.totals.samples > trial.totals.pixels_read for trial in self.trials)
+
+    @property
     def share(self) -> float:
         """The mean share that was really read. A budget is only a cap."""
         return fmean(trial.share for trial in self.trials)
@@ -50,10 +55,11 @@ class Bench:
                 "originals, so there is nothing to keep. Check its preprocessing and the labels"
             )
 
-    def measure(self, runs: Sequence[Options]) -> list[Series]:
+    def measure(self, runs: Sequence[Options], stage: str = "") -> list[Series]:
+        """`stage` ends the title of their progress."""
         done = [each.run for each in self.series]
         if new := [run for n, run in enumerate(runs) if run not in (*done, *runs[:n])]:
-            trials = self.scenes.trials(new, title_of(new))
+            trials = self.scenes.trials(new, title_of(new) + stage)
             self.series += map(self._series, new, trials, strict=True)
         return [next(each for each in self.series if each.run == run) for run in runs]
 

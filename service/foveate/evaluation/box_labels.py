@@ -22,7 +22,7 @@ from foveate.images.reader import open_image
 from foveate.images.stills.colour import orientation_of
 from foveate.tasks.boxes import Box
 
-_LABEL_SUFFIXES = (".json", ".xml", ".txt", ".yaml", ".yml", ".names", ".labels")
+LABEL_SUFFIXES = (".json", ".xml", ".txt", ".yaml", ".yml", ".names", ".labels")
 _NAMES_SHOWN = 5
 _SAME_SHAPE = 0.02
 """How far two aspect ratios may differ, by rounding, where one image is a resized other."""
@@ -47,7 +47,7 @@ class LabelledScene:
 
 
 def has_box_labels(folder: Path) -> bool:
-    return bool(_parse(find_images(folder, _LABEL_SUFFIXES), report=lambda _: None))
+    return bool(_parse(find_images(folder, LABEL_SUFFIXES), report=lambda _: None))
 
 
 def read_box_labels(folder: Path, report: Report) -> list[LabelledScene]:
@@ -57,13 +57,13 @@ def read_box_labels(folder: Path, report: Report) -> list[LabelledScene]:
     missing image. The rest are used. A scene that loses every label in that way is left out,
     since it is not known to be empty.
     """
-    files = find_images(folder, _LABEL_SUFFIXES)
+    files = find_images(folder, LABEL_SUFFIXES)
     if not (entries := _parse(files, report)):
         raise LabelError(
             f"{folder} has no box labels; expected a COCO file such as annotations.json, "
             "or a YOLO .txt or VOC .xml file for each image"
         )
-    images = [path for path in files if path.suffix.lower() not in _LABEL_SUFFIXES]
+    images = [path for path in files if path.suffix.lower() not in LABEL_SUFFIXES]
     labelled = _pair(entries, _ImageIndex(folder, images), report)
     if others := [path for path in images if path not in labelled]:
         names = ", ".join(str(path.relative_to(folder)) for path in others[:_NAMES_SHOWN])

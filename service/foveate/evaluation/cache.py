@@ -15,7 +15,9 @@ from foveate.observer.networks.models import Models, as_models
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.options import Options
 
-type Compute = Callable[[Sequence[Picture]], Sequence[Any]]
+type Shown = tuple[Picture, Any]
+"""A picture, with its label or None."""
+type Compute[T] = Callable[[Sequence[T]], Sequence[Any]]
 """Gives a JSON value for each picture of a batch."""
 
 
@@ -37,9 +39,11 @@ class ResultCache:
             self.close()
             raise FoveateError(f"cannot keep measurements in {path}: {error}") from error
 
-    def results(self, kind: object, pictures: Sequence[Picture], compute: Compute) -> list[Any]:
+    def results[T: Picture | Shown](
+        self, kind: object, pictures: Sequence[T], compute: Compute[T]
+    ) -> list[Any]:
         """Each picture's result of this `kind`. Those that are missing are computed and stored."""
-        keys = [_digest(self._identity, kind, each.shape, each.tobytes()) for each in pictures]
+        keys = [_digest(self._identity, kind, *_parts(each)) for each in pictures]
         texts = {key: self._get(key) for key in keys}
         if new := {k: p for k, p in zip(keys, pictures, strict=True) if not texts[k]}:
             rows = list(zip(new, map(_as_json, compute(list(new.values()))), strict=True))
@@ -64,7 +68,9 @@ class CheckedCache(ResultCache):
 
     _checked = False
 
-    def results(self, kind: object, pictures: Sequence[Picture], compute: Compute) -> list[Any]:
+    def results[T: Picture | Shown](
+        self, kind: object, pictures: Sequence[T], compute: Compute[T]
+    ) -> list[Any]:
         if self._checked:
             return super().results(kind, pictures, compute)
         text = _as_json(compute(pictures))
@@ -86,6 +92,11 @@ def fingerprint(run: Options) -> bytes:
         paths += map(Path, filter(None, [getattr(module, "__file__", None)]))
     paths += sorted(Path(__file__).parent.parent.rglob("*.py"))
     return _digest(record, *map(Path.read_bytes, paths))
+
+
+def _parts(shown: Picture | Shown) -> list[object]:
+    picture, label = shown if isinstance(shown, tuple) else (shown, None)
+    return [picture.shape, picture.tobytes(), *([] if label is None else [label])]
 
 
 def _as_json(result: object) -> str:

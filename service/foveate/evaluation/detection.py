@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +13,8 @@ from foveate.arrays import Picture
 from foveate.errors import LabelError, check_range
 from foveate.evaluation.box_labels import has_box_labels, read_box_labels
 from foveate.evaluation.labels import plain
-from foveate.tasks.boxes import SAME_TARGET, Box, corners
-from foveate.tasks.detectors import THRESHOLD, DetectorSource, load_detector
+from foveate.tasks.boxes import Box, corners
+from foveate.tasks.detectors import THRESHOLD, DetectorSource, counts, load_detector
 from foveate.tasks.protocol import Answer, Labels, Skip, Task
 
 MAX_BOXES = 100
@@ -43,10 +43,16 @@ class BoxTask(Task):
         self.name = self.detector.name
 
     def answers(self, pictures: Sequence[Picture]) -> list[Answer]:
-        # A model's own boxes are left as they are. Only raw candidates must be merged.
-        overlap = SAME_TARGET if self.detector.gives_candidates else 1
-        found = (self.detector.find(picture.copy(), 0, overlap) for picture in pictures)
-        return [Answer([astuple(box) for box in boxes]) for boxes in found]
+        return [Answer([astuple(box) for box in self.find(each)]) for each in pictures]
+
+    def find(self, picture: Picture) -> Sequence[Box]:
+        """A model's own boxes are left as they are, so that its score is its own."""
+        detector, picture = self.detector, picture.copy()
+        if detector.predict_any_size:
+            return replace(detector, predict=detector.predict_any_size).boxes(picture)
+        if detector.gives_candidates:
+            return detector.find(picture, 0)
+        return detector.find(picture, 0, overlap=1) if detector.size else detector.boxes(picture)
 
     def record(self) -> dict[str, Any]:
         return {"size": self.detector.size, "threshold": self.threshold}
@@ -65,7 +71,7 @@ class BoxTask(Task):
         return np.asarray(image)
 
     def confident(self, rows: Rows) -> list[Box]:
-        return [box for row in rows if (box := Box(*row)).score >= self.threshold]
+        return [box for row in rows if counts(box := Box(*row), self.threshold)]
 
     def truth(self, given: Truth | Rows) -> Truth:
         return given if isinstance(given, Truth) else Truth(self.confident(given))

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from foveate.escaping import for_terminal
 from foveate.evaluation import curves, wording
 from foveate.evaluation.bench import percent
+from foveate.evaluation.rows import images_to_show
 
 if TYPE_CHECKING:
     from foveate.evaluation.report import Report
@@ -44,6 +45,7 @@ def render(report: Report) -> str:
         box=curves,
         wording=wording,
         percent=percent,
+        images_to_show=images_to_show,
         records={title: _flat(record) for title, record in records.items() if record},
     )
 

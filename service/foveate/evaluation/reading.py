@@ -3,8 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
+from foveate.arrays import Picture
 from foveate.errors import LabelError
 from foveate.evaluation.box_labels import has_box_labels, read_box_labels
 from foveate.evaluation.detection import BoxTask, Rows, Truth
@@ -18,6 +21,8 @@ class ReaderTask(BoxTask):
 
     A true text is read if it equals some neighbouring words of one answer: `ab-123` is in
     `GB AB 123`, but not in `AB 1234`. Further texts cost nothing, since labels often omit some.
+
+    A reader that finds no text for itself, such as TrOCR, is shown each true box, if there are any.
     """
 
     measure = "read rate"
@@ -36,6 +41,13 @@ class ReaderTask(BoxTask):
             )
         return {scene.path: Truth(scene.boxes) for scene in scenes}
 
+    def answers_given(
+        self, pictures: Sequence[Picture], labels: Sequence[Truth | None]
+    ) -> list[Answer]:
+        if not self.detector.reads:
+            return self.answers(pictures)
+        return list(map(self._read_true_boxes, pictures, labels, strict=True))
+
     def score(self, answer: Answer, truth: Truth | Rows) -> tuple[int, int]:
         """The counts of true texts that were read, and of all."""
         unused = [_words(Box(*row).text) for row in answer.value]
@@ -49,6 +61,18 @@ class ReaderTask(BoxTask):
 
     def describe(self, value: Rows) -> str:
         return ", ".join(f"“{box.text}”" for box in self.confident(value) if box.text) or "nothing"
+
+    def record(self) -> dict[str, Any]:
+        return super().record() | {"finds_text": not self.detector.reads}
+
+    def _read_true_boxes(self, picture: Picture, label: Truth | None) -> Answer:
+        frame, found = Box(0, 0, picture.shape[1], picture.shape[0]), list[Box]()
+        places = [box.clipped(frame) for box in (label.boxes if label else ()) if box.text]
+        for place in [box for box in places if box.area] or [frame]:
+            left, top = math.floor(place.left), math.floor(place.top)
+            crop = picture[top : math.ceil(place.bottom), left : math.ceil(place.right)]
+            found += (box.moved(left, top) for box in self.find(crop))
+        return Answer([astuple(box) for box in found])
 
 
 def _words(text: str | None) -> list[str]:

@@ -67,7 +67,7 @@ class Report:
 
     def fewest(self, keep: float) -> list[Fewest]:
         """Each preset's row that keeps this share of the score on the fewest pixels, best first."""
-        return fewest(self.rows, keep)
+        return fewest(self.rows, keep, self.images)
 
     def to_json(self) -> str:
         """It holds no picture."""
@@ -103,12 +103,16 @@ class Report:
 
     def table(self) -> Table:
         lines = row_lines(self.rows, self.measure, bool(self.keep))
-        return _table(f"{self.title}, with 95% intervals", lines)
+        truth = "" if self.labelled else ", against its own answers"
+        return _table(f"{self.title}{truth}, with 95% intervals", lines)
 
     def tables(self) -> list[Table]:
         """Every row, and then the answer for each share that was searched for."""
         answers = (
-            _table(f"To keep {percent(keep)} of its {self.measure}", answer_lines(self.rows, keep))
+            _table(
+                f"To keep {percent(keep)} of its {self.measure}",
+                answer_lines(self.fewest(keep), self.rows[0]),
+            )
             for keep in self.keep
         )
         return [self.table(), *answers]
@@ -153,6 +157,7 @@ def _row(record: Mapping[str, Any]) -> Row:
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     rows = [row | {"score": row["top1"]} for row in record["rows"]]
     for row in rows:
+        row["modelled"] = row["preset"] == "smooth" and row["share"] < 1
         for name, rival in _SAVINGS.items():
             if row.get(name) and (bound := _bound(row, rival, rows)):
                 row[name] |= {"value": bound, "low": min(row[name]["low"], bound), "at_least": True}

@@ -22,7 +22,8 @@ class Row:
     """One run's figures. PSNR is of the mean squared error over all images. None is undefined.
 
     `pixel_saving` is against `uniform`, and `binned_saving` against `binned`. `energy` is the
-    joules of a frame, of which our networks take `network_energy`.
+    joules of a frame, of which our networks take `network_energy`. A `modelled` share is what a
+    model charges, where the simulated sensor took more samples.
     """
 
     preset: str
@@ -39,6 +40,7 @@ class Row:
     frame_rate: float | None = None
     energy: float | None = None
     network_energy: float | None = None
+    modelled: bool = False
 
     @property
     def name(self) -> str:
@@ -67,6 +69,7 @@ def row_of(series: Series, original: Draws, link: Link) -> Row:
         frame_rate=link.frame_rate(totals),
         energy=energy.total / len(trials),
         network_energy=energy.networks / len(trials),
+        modelled=series.is_modelled,
     )
 
 
@@ -86,7 +89,8 @@ def _finite(figure: float) -> float | None:
 class Fewest:
     """The row of a preset that keeps a share of the score with the fewest pixels, if any does.
 
-    `safe` is the one whose whole interval keeps it. `most` is the largest share that was measured.
+    `safe` is the one whose whole interval keeps it, if there were images enough to tell. `most` is
+    the largest share that was measured.
     """
 
     keep: float
@@ -96,14 +100,24 @@ class Fewest:
     most: float
 
 
-def fewest(rows: Sequence[Row], keep: float) -> list[Fewest]:
-    """Each preset's answer, the best first."""
+def fewest(rows: Sequence[Row], keep: float, images: int) -> list[Fewest]:
+    """Each preset's answer, the best first. A modelled share ranks after the counted ones."""
+    # If a few images lose nothing, nor does any resampling of them, though it may well be luck.
+    is_enough = images >= images_to_show(keep)
 
     def answer(name: str) -> Fewest:
         own = sorted((row for row in rows if row.name == name), key=lambda row: row.share)
         found = next((row for row in own if row.kept and reaches(row.kept.value, keep)), None)
         safe = next((row for row in own if row.kept and reaches(row.kept.low, keep)), None)
-        return Fewest(keep, name, found, safe, own[-1].share)
+        return Fewest(keep, name, found, safe if is_enough else None, own[-1].share)
+
+    def rank(each: Fewest) -> tuple[float, float]:
+        return (each.row.modelled, each.row.share) if each.row else (math.inf, 0)
 
     names = dict.fromkeys(row.name for row in rows if row.preset != ORIGINAL)
-    return sorted(map(answer, names), key=lambda each: each.row.share if each.row else math.inf)
+    return sorted(map(answer, names), key=rank)
+
+
+def images_to_show(keep: float) -> float:
+    """The fewest whose 95% interval can lie above this share, even if none of them loses."""
+    return math.ceil(math.log(0.025) / math.log(keep)) if keep < 1 else math.inf

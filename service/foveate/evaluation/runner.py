@@ -10,13 +10,13 @@ from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
 from foveate.episode import Result
 from foveate.errors import FoveateError, ImageError, ModelError
-from foveate.evaluation.cache import Compute, ResultCache, fingerprint
+from foveate.evaluation.cache import Compute, ResultCache, Shown, fingerprint
 from foveate.evaluation.fidelity import mse, ssim
 from foveate.evaluation.labels import Example
 from foveate.ledger import Totals
 from foveate.options import Options
 from foveate.stopping import Inquiry
-from foveate.tasks.protocol import Answer, Judge
+from foveate.tasks.protocol import Answer, Judge, Task
 
 BATCH = 8
 
@@ -97,8 +97,9 @@ class Worker:
     options: Options
     cache: ResultCache | None = None
 
-    def scene(self, example: Example) -> Picture:
-        return self.judge.frame(load_scene(example.path, self.options))
+    def scene(self, example: Example) -> Shown:
+        scene = self.judge.frame(load_scene(example.path, self.options))
+        return scene, example.label if isinstance(self.judge, Task) else None
 
     def originals(self, examples: Sequence[Example]) -> list[Original | str]:
         """A line takes the place of each image that cannot be read."""
@@ -110,7 +111,7 @@ class Worker:
                 read.append(example)
             except FoveateError as error:
                 done.append(f"{example.path}: {error}")
-        for example, scene, answer in zip(read, scenes, self.answers(scenes), strict=True):
+        for example, (scene, _), answer in zip(read, scenes, self.answers(scenes), strict=True):
             done.append(Original.of(self.judge, example, scene, answer, self.options))
         return done
 
@@ -131,18 +132,20 @@ class Worker:
             for original, *episodes in zip(originals, *by_run, strict=True)
         ]
 
-    def answers(self, pictures: Sequence[Picture]) -> list[Answer]:
+    def answers(self, pictures: Sequence[Shown]) -> list[Answer]:
         return [Answer(*each) for each in self._cached("answer", pictures, self._ask)]
 
     def steps(
-        self, run: Options, scenes: Sequence[Picture], stepwise: bool = False
+        self, run: Options, scenes: Sequence[Shown], stepwise: bool = False
     ) -> list[list[tuple[Answer, Result]]]:
         """Each scene's answers and results. At each step, those that still run are one batch."""
         options = replace(run, size=None, early_stop=run.early_stop or stepwise)
-        inquiries = [Inquiry.begin(scene, options.seeded_by(scene.tobytes())) for scene in scenes]
+        inquiries = [
+            Inquiry.begin(scene, options.seeded_by(scene.tobytes())) for scene, _ in scenes
+        ]
         steps: list[list[tuple[Answer, Result]]] = [[] for _ in scenes]
         while running := {
-            n: picture
+            n: (picture, scenes[n][1])
             for n, inquiry in enumerate(inquiries)
             if (picture := inquiry.next_picture()) is not None
         }:
@@ -152,14 +155,18 @@ class Worker:
                     inquiries[n].hear(answer.value, answer.confidence)
         return [own if stepwise else own[-1:] for own in steps]
 
-    def _episodes(self, run: Options, stepwise: bool, scenes: Sequence[Picture]) -> list[Any]:
+    def _episodes(self, run: Options, stepwise: bool, scenes: Sequence[Shown]) -> list[Any]:
         return [
             [(answer, figures_of(result, scene)) for answer, result in own]
-            for own, scene in zip(self.steps(run, scenes, stepwise), scenes, strict=True)
+            for own, (scene, _) in zip(self.steps(run, scenes, stepwise), scenes, strict=True)
         ]
 
-    def _ask(self, pictures: Sequence[Picture]) -> list[Answer]:
-        answers = list(self.judge.answers(pictures))
+    def _ask(self, shown: Sequence[Shown]) -> list[Answer]:
+        pictures, labels = map(list, zip(*shown, strict=True))
+        if isinstance(self.judge, Task):
+            answers = list(self.judge.answers_given(pictures, labels))
+        else:
+            answers = list(self.judge.answers(pictures))
         if len(answers) != len(pictures) or not all(isinstance(a, Answer) for a in answers):
             raise ModelError(
                 f"expected {type(self.judge).__name__}.answers to give an Answer for each of "
@@ -167,7 +174,9 @@ class Worker:
             )
         return answers
 
-    def _cached(self, kind: object, pictures: Sequence[Picture], compute: Compute) -> Sequence[Any]:
+    def _cached(
+        self, kind: object, pictures: Sequence[Shown], compute: Compute[Shown]
+    ) -> Sequence[Any]:
         if not pictures:
             return []
         return self.cache.results(kind, pictures, compute) if self.cache else compute(pictures)
@@ -223,7 +232,9 @@ class Stills:
         originals = [self.originals[n] for n in indices]
         scenes = [self._worker.scene(original.example) for original in originals]
         if run is None:
-            return [(scene, each.answer) for scene, each in zip(scenes, originals, strict=True)]
+            return [
+                (scene, each.answer) for (scene, _), each in zip(scenes, originals, strict=True)
+            ]
         return [(result.image, answer) for [(answer, result)] in self._worker.steps(run, scenes)]
 
     def _map(self, work: Callable[[Any], Any], items: Sequence[Any], title: str) -> list[Any]:

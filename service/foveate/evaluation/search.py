@@ -41,7 +41,19 @@ def reaches(score: float, target: float) -> bool:
     return score >= target - 1e-12  # 0.95 × 20/20 must not be above 19/20
 
 
-def search(bench: Bench, run: Options, target: float) -> None:
+def begin(bench: Bench, run: Options, stage: str = "") -> None:
+    """Measure the run once, at a larger budget if the camera cannot read these scenes with less."""
+    refusals = []
+    for budget in (run.budget, *(each for each in LADDER[::3] if each > (run.budget or 1))):
+        try:
+            bench.measure([replace(run, budget=budget)], stage)
+            return
+        except OptionError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def search(bench: Bench, run: Options, target: float, stage: str = "") -> None:
     """Measure this run at further budgets, until two neighbours lie on either side of `target`.
 
     The run must have been measured at some budget.
@@ -49,7 +61,7 @@ def search(bench: Bench, run: Options, target: float) -> None:
     budgets = ladder(bench, run)
     while budget := _next_budget(bench.curve(run), bench.original, budgets, target):
         try:
-            bench.measure([replace(run, budget=budget)])
+            bench.measure([replace(run, budget=budget)], stage)
         except OptionError:
             if budget > bench.curve(run)[0].budget:
                 raise

@@ -10,7 +10,7 @@ from foveate.evaluation.losses import Loss, find_losses
 from foveate.evaluation.rows import Row, row_of
 from foveate.evaluation.runner import Stills, Trial
 from foveate.evaluation.sampled_saving import ROUNDS, sampled_saving
-from foveate.evaluation.search import BASELINES, is_baseline, ladder, reaches, search
+from foveate.evaluation.search import BASELINES, begin, is_baseline, ladder, reaches, search
 from foveate.ledger import Link
 from foveate.options import MIN_BUDGET, Options
 
@@ -53,17 +53,18 @@ class Study:
         starts = [run for run in runs if not is_baseline(run)]
         first = starts[0].budget if starts else runs[0].budget
         starts += (self._measure_rival(name, {first or 1})[0].run for name in BASELINES)
-        for run in starts:
+        for number, run in enumerate(starts, 1):
+            stage = f" (search {number} of {len(starts)})"
             try:
                 if not self.bench.curve(run):
-                    self.bench.measure([run])
+                    begin(self.bench, run, stage)
             except OptionError as error:
                 if not optional:
                     raise
                 self.notes.append(f"{name_of(run.preset)} was left out: {error}")
                 continue
             for share in keep:
-                search(self.bench, run, share * self.bench.original.score[0])
+                search(self.bench, run, share * self.bench.original.score[0], stage)
 
     def rows(self, link: Link) -> list[Row]:
         """The originals, our presets and then the rivals, each by rising budget."""
@@ -75,7 +76,7 @@ class Study:
         ours = [each for each in self.bench.series if not is_baseline(each.run)]
         measured = ours or self.bench.series
         if enough := [each for each in measured if reaches(each.score[0], goal)]:
-            shown = min(enough, key=lambda each: each.share)
+            shown = min(enough, key=lambda each: (each.is_modelled, each.share))
         else:
             shown = max(measured, key=lambda each: each.score[0])
         least = (ladder(self.bench, self._rival("binned")) or [1])[0]

@@ -10,6 +10,7 @@ from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
 from foveate.episode import Result, reconstruct_video
 from foveate.errors import FoveateError, ImageError
+from foveate.evaluation.box_labels import LABEL_SUFFIXES
 from foveate.evaluation.labels import Example
 from foveate.evaluation.runner import BATCH, Original, Progress, Trial, Worker, figures_of
 from foveate.images import clips
@@ -19,6 +20,7 @@ from foveate.tasks.protocol import Answer, Labels, Skip
 
 MANY_VIDEOS = 8
 """From this many, whole videos are resampled. With fewer, stretches of √frames are."""
+_LABELS = (*LABEL_SUFFIXES, ".csv")
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,16 @@ class Video:
                 skip(f"{path}: expected the first frame's size, which is {shape[1]}×{shape[0]}")
 
 
+def find_inputs(source: Path) -> list[Path]:
+    """The file, or all in the folder that may be an image, a video or labels."""
+    return [source] if source.is_file() else find_images(source, {*clips.SUFFIXES, *_LABELS})
+
+
 def find_videos(source: Path, frames: bool) -> list[Video]:
     """The file, or the folder's videos. A folder with images has none, unless they are `frames`."""
     if source.is_file():
         return [Video(source)]
-    found = find_images(source, also=clips.SUFFIXES)
+    found = [path for path in find_inputs(source) if path.suffix.lower() not in _LABELS]
     videos = [Video(path) for path in found if path.suffix.lower() in clips.SUFFIXES]
     images = [path for path in found if path.suffix.lower() not in clips.SUFFIXES]
     if images and not frames:
@@ -91,7 +98,7 @@ class Videos:
         for batch in progress(
             batched(self._judged_frames(), BATCH, strict=False), "the originals", None
         ):
-            answers = worker.answers([scene for *_, scene in batch])
+            answers = worker.answers([(scene, example.label) for _, example, scene in batch])
             for (place, example, scene), answer in zip(batch, answers, strict=True):
                 self._places.append(place)
                 self.originals.append(
@@ -120,17 +127,20 @@ class Videos:
         ordered = sorted(indices)
         seen = self._results(run, [self._places[n] for n in ordered])
         pictures = [result.image if result else scene for scene, result in seen]
-        answers = self._worker.answers(pictures)
+        labels = (self.originals[n].example.label for n in ordered)
+        answers = self._worker.answers(list(zip(pictures, labels, strict=True)))
         return [(pictures[n], answers[n]) for n in map(ordered.index, indices)]
 
     def _batches(self, run: Options) -> Iterator[list[Trial]]:
         frames = zip(self.originals, self._results(run, self._places), strict=True)
         for batch in batched(frames, BATCH, strict=False):
-            seen = [(each.truth, scene, result) for each, (scene, result) in batch if result]
-            answers = self._worker.answers([result.image for *_, result in seen])
+            seen = [(each, scene, result) for each, (scene, result) in batch if result]
+            shown = [(result.image, each.example.label) for each, _, result in seen]
             yield [
-                Trial.of(self._worker.judge, truth, answer, figures_of(result, scene))
-                for (truth, scene, result), answer in zip(seen, answers, strict=True)
+                Trial.of(self._worker.judge, each.truth, answer, figures_of(result, scene))
+                for (each, scene, result), answer in zip(
+                    seen, self._worker.answers(shown), strict=True
+                )
             ]
 
     def _results(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from foveate.evaluation.baseline import Saving
 from foveate.evaluation.bench import percent
-from foveate.evaluation.rows import Fewest, Row, fewest
+from foveate.evaluation.rows import Fewest, Row
 from foveate.evaluation.statistics import Estimate
 
 type Lines = list[list[str]]
@@ -33,6 +33,10 @@ def rate(frames: float | None) -> str:
     return "" if frames is None else f"{frames:,.{int(frames < 100)}f}"
 
 
+def pixels(row: Row) -> str:
+    return percent(row.share) + " modelled" * row.modelled
+
+
 def row_lines(rows: Sequence[Row], measure: str, is_search: bool) -> Lines:
     """Every row. A search has its savings among its answers instead."""
     lines = [["preset", "pixels", "glimpses", f"{measure} %", "kept %", "PSNR", "SSIM"]]
@@ -40,7 +44,7 @@ def row_lines(rows: Sequence[Row], measure: str, is_search: bool) -> Lines:
     lines += (
         [
             row.name,
-            percent(row.share),
+            pixels(row),
             f"{row.glimpses:.1f}",
             interval(row.score, 100),
             interval(row.kept, 100),
@@ -55,9 +59,8 @@ def row_lines(rows: Sequence[Row], measure: str, is_search: bool) -> Lines:
     return lines if has_savings or not is_search else [line[:-2] for line in lines]
 
 
-def answer_lines(rows: Sequence[Row], keep: float) -> Lines:
-    """Each preset's fewest pixels that keep this share of the score, and then whole frames."""
-    answers = fewest(rows, keep)
+def answer_lines(answers: Sequence[Fewest], original: Row) -> Lines:
+    """Each preset's fewest pixels that keep a share of the score, and then whole frames."""
     binned = next((each for each in answers if each.name == "binned"), None)
 
     def costs(row: Row) -> list[str]:
@@ -68,11 +71,11 @@ def answer_lines(rows: Sequence[Row], keep: float) -> Lines:
             return [answer.name, f"none up to {percent(answer.most)}", *[""] * 7]
         safe = percent(answer.safe.share) if answer.safe else "not shown"
         saving = saving_on_binned(row, binned) if answer is not binned else ""
-        figures = percent(row.share), f"{row.budget:g}", interval(row.kept, 100), safe, saving
+        figures = pixels(row), f"{row.budget:g}", interval(row.kept, 100), safe, saving
         return [answer.name, *figures, *costs(row)]
 
     header = ["preset", "fewest pixels", "budget", "kept %", "safe from", "saving on binned"]
-    whole = ["whole frames", "100%", "1", "100", "", "", *costs(rows[0])]
+    whole = ["whole frames", "100%", "1", "100", "", "", *costs(original)]
     return [
         [*header, "frames a second", "energy a frame", "in networks"],
         *map(line, answers),

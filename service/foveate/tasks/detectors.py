@@ -37,6 +37,7 @@ class Detector:
     `size` is the height and width of the largest picture that `predict` takes, if it has a limit.
     One that `reads` gives the text of a whole picture, and no boxes. One that `gives_candidates`
     has many boxes for each target, as a YOLO network does before non-maximum suppression.
+    `predict_any_size` is for a model that brings its own way of resizing a whole picture.
     """
 
     predict: Callable[[Picture], Any]
@@ -45,6 +46,7 @@ class Detector:
     classes: ClassNames = field(default_factory=dict)
     reads: bool = False
     gives_candidates: bool = False
+    predict_any_size: Callable[[Picture], Any] | None = None
 
     def find(
         self, picture: Picture, threshold: float = THRESHOLD, overlap: float = SAME_TARGET
@@ -54,7 +56,7 @@ class Detector:
         if self.size and not self.reads:
             scale = min(self.size[0] / height, self.size[1] / width)
             fitted = max(round(width * scale), 1), max(round(height * scale), 1)
-            picture = np.array(Image.fromarray(picture).resize(fitted))
+            picture = np.array(Image.fromarray(picture).resize(fitted, Image.Resampling.BILINEAR))
         across, down = width / picture.shape[1], height / picture.shape[0]
         boxes = (box.scaled(across, down) for box in self.boxes(picture))
         inside = (box.clipped(Box(0, 0, width, height)) for box in boxes)
@@ -108,7 +110,8 @@ def load_detector(
         loaded = _from_object(_imported(name))
     else:
         loaded = _from_transformers(name)
-    return replace(loaded, size=square or loaded.size, classes=names or loaded.classes)
+    loaded = replace(loaded, size=square, predict_any_size=None) if square else loaded
+    return replace(loaded, classes=names or loaded.classes)
 
 
 def _from_network(
@@ -174,4 +177,7 @@ def _from_transformers(source: Any) -> Detector:
 
         from foveate.tasks.torch_detectors import TransformersModel
     model = TransformersModel(source)
-    return Detector(model, model.name, model.size, model.classes, model.reads)
+    resizing = partial(model, resize=True)
+    return Detector(
+        model, model.name, model.size, model.classes, model.reads, predict_any_size=resizing
+    )

@@ -56,6 +56,10 @@ class Task(ABC):
         `truth` is the label, or else the value that was given for the original.
         """
 
+    def answers_given(self, pictures: Sequence[Picture], labels: Sequence[Any]) -> Sequence[Answer]:
+        """For a model that must be told where to look. An unlabelled picture's label is None."""
+        return self.answers(pictures)
+
     def total(self, scores: Sequence[Any]) -> float:
         """The figure for many pictures, from 0 to 1, or NaN if they define none."""
         return fmean(scores)

@@ -39,11 +39,11 @@ class TransformersModel:
         sides = ("height", "width") if self._is_fixed else ("shortest_edge", "longest_edge")
         self.size = tuple(size.get(side) or size[sides[0]] for side in sides)
 
-    def __call__(self, picture: Picture) -> dict[str, Any]:
+    def __call__(self, picture: Picture, resize: bool = False) -> dict[str, Any]:
         # Where any size will do, the processor must not enlarge a small sheet to 800 pixels.
         inputs = self._processor(
             torch.tensor(picture).permute(2, 0, 1),
-            do_resize=self._is_fixed,
+            do_resize=resize or self._is_fixed,
             input_data_format="channels_first",
             return_tensors="pt",
         ).to(self._model.device, self._model.dtype)
