@@ -171,10 +171,7 @@ def load_teacher(name: str, photos: Photos, crop: int, statistics: Statistics) -
             f"a teacher must be a torch model, for its gradients, and {name} is not. Give a timm "
             "or Hugging Face name, or the module:name of a model or of a function that returns one"
         )
-    model = torch_models.load(name)
-    for module in model.modules():  # an exported model refuses `eval`
-        module.training = False
-    model.requires_grad_(False)
+    model = torch_models.load(name).requires_grad_(False)
     has_stages = hasattr(model, "forward_intermediates") and torch_models.channels_of(model) == 3
     if has_stages and not torch_models.is_import(name) and not any(statistics):
         return TimmTeacher(name, model, photos, crop)

@@ -3,6 +3,7 @@ import pytest
 import skimage.data
 import torch
 from PIL import ExifTags, Image
+from torch.utils.data import default_collate
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
@@ -29,6 +30,15 @@ def test_several_images_are_all_foveated_and_a_loaders_labels_are_not():
     assert (pictures.equal(batch), labels.tolist()) == (False, [7])
 
 
+@pytest.mark.parametrize("mask", [torch.tensor(CLASSES).long(), torch.tensor(CLASSES)[None] / 255])
+def test_a_mask_in_a_list_or_from_a_loader_is_no_second_image(mask):
+    step, sample = Foveate(), [v2.functional.to_image(PHOTO).data / 255, mask]
+    for given in (sample, default_collate([sample] * 2), [PHOTO, Image.fromarray(CLASSES)]):
+        image, target = step(given)
+        assert target is given[1]
+        assert not np.array_equal(image, given[0])
+
+
 def test_with_size_masks_and_boxes_follow_the_image_as_in_torchvision():
     boxes = tv_tensors.BoundingBoxes([[50.0, 20, 90, 60]], format="XYXY", canvas_size=(90, 150))
     mask = tv_tensors.Mask(CLASSES)
@@ -52,7 +62,10 @@ def test_with_size_masks_and_boxes_follow_the_image_as_in_torchvision():
     assert found["labels"].tolist() == [1]
 
 
-@pytest.mark.parametrize("target", [torch.ones(2, 4), [{"bbox": [1, 2, 3, 4]}], [[1, 2, 3, 4]]])
+@pytest.mark.parametrize(
+    "target",
+    [torch.ones(2, 4), [{"bbox": [1, 2, 3, 4]}], [[1, 2, 3, 4]], (1, 2, 3, 4), np.arange(4)],
+)
 def test_with_size_boxes_of_unknown_form_are_refused(target):
     with pytest.raises(FoveateError, match="cannot follow the image"):
         Foveate(size=32)(PHOTO, target)

@@ -14,13 +14,7 @@ from torchvision.transforms import v2
 
 from foveate import Foveate, FoveateError
 from foveate.evaluation.fidelity import mse
-
-STATISTICS = {
-    "ImageNet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    "-1..1": ((0.5,) * 3, (0.5,) * 3),
-    "0..1": ((0,) * 3, (1,) * 3),
-    "0..255": ((0,) * 3, (1 / 255,) * 3),
-}
+from tests.tasks.digits import STATISTICS
 
 
 @pytest.fixture
@@ -59,6 +53,11 @@ def test_wrap_finds_the_normalisation_of_a_model_that_states_none(batch, name, r
     found = wrapped(normalise(scenes))
     assert (wrapped.normalisation.mean, wrapped.normalisation.std) == STATISTICS[name]
     assert resized or found.allclose(normalise(step(scenes)), atol=1e-4)
+
+
+def test_wrap_does_not_take_a_bright_batch_in_minus_1_to_1_for_one_in_0_to_1(batch):
+    (wrapped := Foveate().wrap(nn.Identity()))((128 + (127 * batch).round()) / 127.5 - 1)
+    assert wrapped.normalisation.mean == (0.5,) * 3
 
 
 def test_wrap_does_not_guess_at_an_unusual_normalisation(batch):

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 from foveate.arrays import Picture
 from foveate.evaluation.labels import find_labels
+from foveate.evaluation.refusals import FEW
 from foveate.evaluation.report import TOP_1
-from foveate.evaluation.settling import FEW, Settled, originals_of, settle
+from foveate.evaluation.settling import Settled, originals_of, settle
 from foveate.evaluation.trials import digest
 from foveate.evaluation.videos import Video
 from foveate.images.folders import find_images, spread

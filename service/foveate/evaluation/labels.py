@@ -70,10 +70,9 @@ def class_orders(
     if len(numbers) == len(labels):
         orders |= _with_background("the labels' numbers", numbers)
         orders["the labels' numbers, less 1"] = {label: n - 1 for label, n in numbers.items()}
-        for span in (range(count), range(1, count + 1)):  # the folder may lack some classes
-            ranks = _ranks(sorted(map(str, span)))
-            as_text = {label: ranks.get(str(n), -1) for label, n in numbers.items()}
-            orders[f"the numbers from {span.start}, sorted as text"] = as_text
+        for name, texts in _as_text(count).items():  # the folder may lack some classes
+            ranks = _ranks(texts)
+            orders[name] = {label: ranks.get(str(n), -1) for label, n in numbers.items()}
         if count == len(labels):
             orders["the labels' numbers, in order"] = _ranks(
                 sorted(labels, key=numbers.__getitem__)
@@ -94,6 +93,19 @@ def class_orders(
             f"the labels name class {last}, but the model has only the outputs 0 to {count - 1}"
         )
     return usable
+
+
+def _as_text(outputs: int) -> dict[str, list[str]]:
+    """The outputs' labels, where folders named by numbers were sorted as `ImageFolder` does."""
+    from_0, from_1, fewer = (
+        sorted(map(str, span))
+        for span in (range(outputs), range(1, outputs + 1), range(outputs - 1))
+    )
+    return {
+        "the numbers from 0, sorted as text": from_0,
+        "the numbers from 1, sorted as text": from_1,
+        "the numbers from 0, sorted as text, after a background": ["background", *fewer],
+    }
 
 
 def _with_background(

@@ -8,6 +8,7 @@ guide: an input that is far too large makes a model certain, and wrong.
 import hashlib
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import batched, islice
 from typing import Any
@@ -17,14 +18,22 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from foveate.arrays import Picture
+from foveate.errors import ModelError
 from foveate.stopping import certainty
 from foveate.tasks.classifiers import Classifier
 from foveate.tasks.protocol import Answer
 
 BATCH = 8
+FIRST, ENOUGH, MOST = 16, 128, 256
+"""The sample's sizes: at first, for a second look at a default, and at most."""
+CLEAR, LIKELY = 3.0, 2.0
+"""Leads, in standard errors: one that ends a trial early, and one that decides it at the end."""
+SHUFFLES = 2000
 
 type Figures = NDArray[np.float64]
 """One for each picture of the sample."""
+type Order = Mapping[str, int]
+"""The output of each label."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +92,17 @@ class Sample:
             self.labels.append(label)
         return len(self) > before
 
-    def answers(self, classifier: Classifier, shifted: bool = False) -> Answers:
+    def double(self, most: int = MOST) -> bool:
+        return len(self) < most and self.grow(2 * len(self))
+
+    def framed(self, classifier: Classifier) -> list[Picture]:
         framing = classifier.framing and id(classifier.framing), classifier.crop, classifier.squash
         framed = self._frames.setdefault((*framing, classifier.shape), [])
         framed += map(classifier.frame, self.scenes[len(framed) :])
+        return framed
+
+    def answers(self, classifier: Classifier, shifted: bool = False) -> Answers:
+        framed = self.framed(classifier)
         pictures = list(map(_shifted, framed)) if shifted else framed
         keys = [(classifier.normalisation, digest(picture)) for picture in pictures]
         new = {
@@ -113,11 +129,11 @@ class Sample:
             if normalisation == classifier.normalisation
         }
 
-    def truths(self, order: Mapping[str, int]) -> NDArray[np.intp]:
+    def truths(self, order: Order) -> NDArray[np.intp]:
         return np.array([order[str(label)] for label in self.labels], np.intp)
 
-    def fit(self, classifier: Classifier, order: Mapping[str, int] | None) -> Fit:
-        """`order` gives each label's output. With None, labels are not used."""
+    def fit(self, classifier: Classifier, order: Order | None) -> Fit:
+        """With no `order`, labels are not used."""
         own = self.answers(classifier)
         if order is None:
             other = self.answers(classifier, shifted=True)
@@ -129,6 +145,40 @@ class Sample:
         hits = (own.top == truths).astype(np.float64)
         right = hits if own.chances is None else own.chances[np.arange(len(self)), truths]
         return Fit(own.top, hits, hits + np.log(right + 0.01) / 3)
+
+    def luck(self, classifier: Classifier, order: Order) -> float:
+        """How often it is right as many times with its answers shuffled.
+
+        Shuffling changes nothing where all labels are the same, so its answers are then drawn.
+        """
+        own, truths, random = self.answers(classifier), self.truths(order), np.random.default_rng(0)
+        guesses = random.permuted(np.tile(own.top, (SHUFFLES, 1)), axis=1)
+        if (truths == truths[0]).all():
+            guesses = truths[0] + random.integers(own.outputs or 2, size=guesses.shape)
+        return float(((guesses == truths).sum(1) >= (own.top == truths).sum()).mean())
+
+    def better(
+        self,
+        default: Classifier,
+        rivals: Iterable[Classifier],
+        order: Order | None,
+        gain: float = 0.02,
+        margin: float = CLEAR,
+        most: int = ENOUGH,
+    ) -> Classifier | None:
+        """A rival with `gain` more hits, and a lead of `margin`. It doubles while one may come."""
+        while True:
+            own, hopeful = self.fit(default, order), []
+            for rival in rivals:
+                with suppress(ModelError):  # the model may not take pictures of that size
+                    if own.differs(fit := self.fit(rival, order)) and own.lead(fit) < LIKELY:
+                        hopeful.append((rival, fit))
+            for rival, fit in sorted(hopeful, key=lambda each: -each[1].merit.sum()):
+                if fit.lead(own) >= margin and (fit.hits - own.hits).mean() >= gain:
+                    return rival
+            if not hopeful or not self.double(most):
+                return None
+            rivals = [rival for rival, _ in hopeful]
 
 
 def digest(picture: Picture) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ def reframed(target: Any, sides: tuple[int, int], size: int, key: str = "") -> A
         rest = (slice(None),) * (shape[-2:] != sides)
         mask = target[..., rows, :, *rest][..., columns, *rest]
         return mask.as_subclass(type(target)) if is_tensor(target) else mask
-    if isinstance(target, Image.Image) or _PLACES.search(key) or _holds_places(target, shape):
+    if isinstance(target, Image.Image) or _PLACES.search(key) or _holds_places(target, key):
         raise OptionError(
             f"with size, the target {key or type(target).__name__} cannot follow the image, whose "
             f"sides are {sides}. Give a mask of those sides, or torchvision's BoundingBoxes or "
@@ -59,8 +60,14 @@ def like(sequence: Any, items: list[Any]) -> Any:
     return getattr(sequence, "_make", type(sequence))(items)
 
 
-def _holds_places(target: Any, shape: tuple[int, ...]) -> bool:
+def _holds_places(target: Any, key: str) -> bool:
     """Whether it looks like bare boxes or points, whose form cannot be known."""
-    if isinstance(target, list | tuple) and target and isinstance(target[0], list | tuple):
-        shape = len(target), len(target[0])
-    return len(shape) > 1 and shape[-1] > 1
+    shape = tuple(getattr(target, "shape", ()))
+    if isinstance(target, list | tuple) and target:
+        if isinstance(target[0], list | tuple):
+            shape = len(target), len(target[0])
+        elif isinstance(target[0], Real):
+            shape = (len(target),)
+    # Four numbers under a name are as likely the labels or areas of four objects.
+    one_box = shape == (4,) and not key and bool(max(target) > 1)
+    return one_box or (len(shape) > 1 and shape[-1] > 1)

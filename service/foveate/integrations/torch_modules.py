@@ -147,7 +147,9 @@ def _undone(batch: Tensor, normalisation: Normalisation) -> Tensor:
 def _has_whole_levels(batch: Tensor, normalisation: Normalisation) -> bool:
     levels = 255 * _undone(batch, normalisation).unique()
     whole = (levels - levels.round().clamp(0, 255)).abs() < 0.02
-    return bool(whole.float().mean() > 0.9)  # erasing a patch adds a value or three
+    # Erasing a patch adds a value or three. A bright batch in −1..1 has the odd levels of 0..1.
+    odd = levels[whole].round() % 2
+    return bool(whole.float().mean() > 0.9 and (len(odd) < _LEAST_LEVELS or not odd.all()))
 
 
 def _by_range(batch: Tensor, usual: list[Normalisation]) -> Normalisation | None:

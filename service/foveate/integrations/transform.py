@@ -7,13 +7,14 @@ from dataclasses import astuple, replace
 from multiprocessing.context import get_spawning_popen
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
 from PIL import ExifTags, Image
 
 from foveate.arrays import Colour, Picture
 from foveate.camera.camera import load_scene
 from foveate.episode import reconstruct
 from foveate.errors import ImageError, needs
-from foveate.images.tensors import channels_first, is_tensor, stack, to_array
+from foveate.images.tensors import as_numpy, channels_first, is_tensor, stack, to_array
 from foveate.integrations.targets import declared_kind, like, reframed
 from foveate.ledger import Totals
 from foveate.observer.presets import find_preset
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 MOST_OVERSHOOT, MEAN_OVERSHOOT = 0.45, 0.03
 """How far past 0..1 a bicubic resize can take a value, and all of an image's values on average."""
+MOST_MASK_CLASSES = 32
 
 
 class Foveate:
@@ -172,15 +174,29 @@ def _is_sample(items: Sequence[Any]) -> bool:
     """Whether these are an image and its targets, and not several images."""
     if any(declared_kind(item) not in (None, "Image", "Video") for item in items):
         return True
-    if isinstance(items, list):  # as a DataLoader gives a batch and its labels
-        return len(items) > 1 and bool(_sides(items[0])) and not _sides(items[1])
+    if isinstance(items, list):  # as a DataLoader gives a batch and its labels or masks
+        return len(items) > 1 and bool(_sides(items[0])) and _is_target(items[1], items[0])
     return len(items) == 2 or len(set(map(_form, items))) > 1
 
 
+def _is_target(item: Any, image: Any) -> bool:
+    """Whether an item of a list belongs to the image before it, and is no image itself."""
+    if not _sides(item):
+        return True
+    if _form(item) == _form(image):
+        return False
+    if getattr(image, "ndim", 0) > 3:
+        return True
+    return _sides(item) == _sides(image) and len(np.unique(as_numpy(item))) <= MOST_MASK_CLASSES
+
+
 def _form(item: Any) -> object:
+    """What the images of one list share, whatever their sides."""
     if isinstance(item, Image.Image):
         return item.mode
-    return type(item), getattr(item, "dtype", None), getattr(item, "ndim", None)
+    shape = tuple(getattr(item, "shape", ()))
+    channels = len(shape) > 2 and shape[-3 if channels_first(shape[-3:], is_tensor(item)) else -1]
+    return type(item), getattr(item, "dtype", None), len(shape), channels
 
 
 def _sides(image: Any) -> tuple[int, int] | None:

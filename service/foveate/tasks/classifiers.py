@@ -26,6 +26,8 @@ from foveate.tasks.preprocessing import (
     LoadedModel,
     Normalisation,
     Pictures,
+    Size,
+    as_shape,
     usual_normalisations,
 )
 from foveate.tasks.protocol import Answer
@@ -90,6 +92,10 @@ class Classifier:
     @property
     def normalisation(self) -> Normalisation | None:
         return self.predict.normalisation if isinstance(self.predict, Normalised) else None
+
+    @property
+    def is_bgr(self) -> bool:
+        return bool(self.normalisation and self.normalisation.bgr)
 
     def normalised_by(self, normalisation: Normalisation) -> Self:
         assert isinstance(self.predict, Normalised)
@@ -176,7 +182,7 @@ type ClassifierSource = Classifier | str | os.PathLike[str] | Callable[[Pictures
 
 def load_classifier(
     source: ClassifierSource,
-    size: int | None = None,
+    size: Size | None = None,
     mean: Colour | None = None,
     std: Colour | None = None,
     half: bool = False,
@@ -191,10 +197,10 @@ def load_classifier(
 ) -> Classifier:
     """A classifier from a name, an ONNX file, an address, a torch module or any callable.
 
-    A name is timm's, Hugging Face's, or the `module:name` of a torch module. `size`, `crop`,
-    `squash`, `mean`, `std` and `bgr` default to those of `transform`, which is a torchvision
-    transform or a Hugging Face processor, and else to the model's own. What neither states is
-    tried out by `evaluate` or `classify`. `classes` is a file of its outputs' names.
+    A name is timm's, Hugging Face's, or the `module:name` of a torch module. `size` is a side, or
+    a height and a width. It, `crop`, `squash`, `mean`, `std` and `bgr` default to those of
+    `transform`, a torchvision transform or a Hugging Face processor, and else to the model's own.
+    What neither states is tried by `evaluate` or `classify`. `classes` is a file of class names.
     `half` runs a torch model in bfloat16, and `provider` runs an ONNX file. An address is that of
     a model on an Open Inference Protocol server, which gets `timeout` seconds for each answer.
     """
@@ -221,8 +227,8 @@ def load_classifier(
     else:
         if not isinstance(source, Classifier):
             name = getattr(source, "__name__", "classifier")
-            source = Classifier(source, name, size or Classifier.size)
-        reframed = _reframed(source, None, crop, squash)
+            source = Classifier(source, name)
+        reframed = _reframed(source, size, crop, squash)
         return replace(reframed, classes=names) if names else reframed
     if transform:
         model = replace(model, transform=as_transform(transform), crop=None, retrained=False)
@@ -295,18 +301,21 @@ def _renormalised(
 
 def _reframed(
     classifier: Classifier,
-    size: int | None,
+    size: Size | None,
     crop: float | None,
     squash: bool | None,
     applied: bool = False,
 ) -> Classifier:
     """With what was given. If the model's own framing has `applied` it already, that stays."""
     framing = classifier.framing if applied else None
-    if size and classifier.shape != (size, size):
+    if size and classifier.shape != as_shape(size):
+        height, width = as_shape(size)
         if classifier.is_unsure("size") and classifier.is_unsure("framing"):
-            whole = size < LEAST_CROPPED or classifier.squash
+            whole = min(height, width) < LEAST_CROPPED or classifier.squash
             classifier = replace(classifier, squash=whole, crop=1 if whole else Classifier.crop)
-        classifier = replace(classifier, size=size, width=None, framing=framing)
+        classifier = replace(
+            classifier, size=height, width=None if width == height else width, framing=framing
+        )
     if size:
         classifier = classifier.with_origin("size", Origin.GIVEN)
     if crop is None and squash is None:

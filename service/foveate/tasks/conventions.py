@@ -6,7 +6,9 @@ ImageNet's classes: on pictures from outside its field, a model is surest under 
 
 import hashlib
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,12 +29,30 @@ _by_model: WeakKeyDictionary[object, Normalisation] = WeakKeyDictionary()
 
 def with_normalisation(classifier: Classifier, flags: str = "--") -> Classifier:
     """The classifier with a normalisation that is known to fit. `flags` begins a flag's name."""
-    if classifier.origins.get("normalisation") != Origin.ASSUMED:
-        return classifier
-    if classifier.predict not in _by_model:
-        _by_model[classifier.predict] = _remembered(classifier, flags)
-    settled = classifier.normalised_by(_by_model[classifier.predict])
-    return settled.with_origin("normalisation", Origin.TRIED)
+    if classifier.origins.get("normalisation") == Origin.ASSUMED:
+        if classifier.predict not in _by_model:
+            _by_model[classifier.predict] = _remembered(classifier, flags)
+        classifier = classifier.normalised_by(_by_model[classifier.predict])
+        classifier = classifier.with_origin("normalisation", Origin.TRIED)
+    for text in unstated(classifier, flags):
+        _note_once(text)
+    return classifier
+
+
+def unstated(classifier: Classifier, flags: str = "--") -> Iterator[str]:
+    """Lines that say what was tried or assumed, as the flags that would state it."""
+    own = classifier.normalisation
+    parts = {
+        "size": f"{flags}size {classifier.size}",
+        "framing": f"{flags}crop {classifier.crop:g}" + f" {flags}squash" * classifier.squash,
+        "normalisation": own.flags(flags) if own else "",
+    }
+    origins = dict(classifier.origins)
+    if origins.get("channel order") == Origin.TRIED:
+        origins["normalisation"] = Origin.TRIED
+    for origin in (Origin.TRIED, Origin.ASSUMED):
+        if said := [text for part, text in parts.items() if origins.get(part) == origin]:
+            yield f"for {classifier.name}, {origin}: {' '.join(said)}"
 
 
 def _remembered(classifier: Classifier, flags: str) -> Normalisation:
@@ -47,12 +67,11 @@ def _remembered(classifier: Classifier, flags: str) -> Normalisation:
             usual = usual_normalisations(len(_own(classifier).mean))
             raise ModelError(
                 f"{classifier.name} does not state how its input is normalised. Give its mean and "
-                f"std, as flags or to load_classifier. `foveate evaluate` finds them from your "
+                "std, as flags or to load_classifier. `foveate evaluate` finds them from your "
                 "images. The usual ones are "
                 + "; ".join(f"{name}: {each.flags(flags)}" for name, each in usual.items())
             )
         _by_scores[key] = found
-        note(f"{classifier.name} states no normalisation; {found.flags(flags)} fits our samples")
     return _by_scores[key]
 
 
@@ -60,11 +79,14 @@ def note(text: str) -> None:
     logging.getLogger(__name__).warning("note: %s", for_terminal(text))
 
 
+_note_once = cache(note)
+
+
 def candidates(classifier: Classifier) -> dict[str, Normalisation]:
     """The normalisations to try, by name. The present one comes first."""
     own = _own(classifier)
     usual = usual_normalisations(len(own.mean))
-    if classifier.origins.get("channel order") == Origin.GIVEN:
+    if classifier.origins.get("channel order") in (Origin.GIVEN, Origin.TRIED):
         usual = {name: replace(each, bgr=own.bgr) for name, each in usual.items()}
     name = next((name for name, each in usual.items() if each == own), "its first model's")
     return {name: own} | usual

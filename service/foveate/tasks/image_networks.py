@@ -1,12 +1,13 @@
 """Networks that take images, in an ONNX file or on an inference server."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from foveate.errors import ClassifierError, ModelError, RefusedError
 from foveate.observer.networks import runtime
@@ -22,8 +23,9 @@ _ONNX_TYPES: dict[str, type[np.generic]] = {
     "tensor(float)": np.float32,
     "tensor(double)": np.float64,
 }
-_FEATURES = ("last_hidden_state", "pooler_output", "image_embeds", "embedding", "embeddings")
-"""The names that exporters give to the outputs of a model with no head."""
+_FEATURES = re.compile("hidden_state|pooler|embed|^features?$", re.IGNORECASE)
+"""What exporters call the outputs of a model with no head."""
+_SCORES = re.compile("logit|prob|score|softmax", re.IGNORECASE)
 _EXPECTED = "one image input, N×C×H×W or N×H×W×C, with 1 or 3 channels"
 
 
@@ -94,14 +96,24 @@ def _layout(shape: Sequence[object]) -> tuple[str, dict[str, int]] | None:
     return None
 
 
-def _scores_output(model: str, names: Sequence[str]) -> str:
-    """Of the outputs that hold numbers, the one that holds the scores."""
-    if not (usable := [name for name in names if name not in _FEATURES]):
+def _scores_output(model: str, outputs: Mapping[str, tuple[DTypeLike, Sequence[object]]]) -> str:
+    """Of the outputs that hold numbers, each with its type and shape, the one with the scores."""
+    if not (usable := [name for name in outputs if not _FEATURES.search(name)]):
         raise ModelError(
-            f"{model} gives no scores: its numeric outputs are {list(names)}. "
+            f"{model} gives no scores: its numeric outputs are {list(outputs)}. "
             "Expected a classifier, with its head"
         )
-    return "logits" if "logits" in usable else usable[0]
+    name = next(filter(_SCORES.search, usable), usable[0])
+    shape = outputs[name][1]
+    alike = [other for other in usable if outputs[other][1] == shape]
+    numbers = [other for other in alike if outputs[other][0] in (np.int32, np.int64)]
+    if not numbers or len(alike) == 1:
+        return name
+    if len(shape) > 1 and shape[-1] != 1:  # a place among its few best is no class number
+        raise ModelError(
+            f"{model} gives only its best classes, in {numbers[0]}. Expected a score for each class"
+        )
+    return numbers[0]
 
 
 def from_onnx(path: Path, provider: str) -> LoadedModel:
@@ -111,7 +123,11 @@ def from_onnx(path: Path, provider: str) -> LoadedModel:
     if others or not layout:
         found = ", ".join(f"{each.name} {each.type} {each.shape}" for each in inputs if each)
         raise ModelError(f"expected {path} to take {_EXPECTED}, got {found or 'none'}")
-    numeric = [each.name for each in session.get_outputs() if each.type in _ONNX_TYPES]
+    numeric = {
+        each.name: (_ONNX_TYPES[each.type], each.shape)
+        for each in session.get_outputs()
+        if each.type in _ONNX_TYPES
+    }
     name, output = taken.name, _scores_output(path.name, numeric)
 
     def run(feed: NDArray[Any]) -> NDArray[Any]:
@@ -135,7 +151,11 @@ def from_address(address: str, timeout: float) -> LoadedModel:
         raise ClassifierError(
             f"expected {model.name} to take {_EXPECTED}, got {taken.datatype} {taken.shape}"
         )
-    numeric = [each.name for each in metadata.outputs if each.datatype in DATATYPES]
+    numeric = {
+        each.name: (DATATYPES[each.datatype], each.shape)
+        for each in metadata.outputs
+        if each.datatype in DATATYPES
+    }
     output = _scores_output(model.name, numeric)
 
     def run(feed: NDArray[Any]) -> NDArray[Any]:

@@ -15,8 +15,16 @@ from foveate.images.tensors import as_numpy
 type Pictures = NDArray[np.uint8]
 """N×H×W×3 sRGB, 0 to 255."""
 
+type Size = int | Sequence[int]
+"""A side, or a height and a width."""
+
 MOST_ASPECT = 128
 """A transform enlarges before it crops, so a longer strip than this is cut first."""
+
+
+def as_shape(size: Size) -> tuple[int, int]:
+    height, width = np.broadcast_to(size, 2).tolist()
+    return height, width
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from foveate.errors import FoveateError, ModelError
 from foveate.tasks import hugging_face
 from foveate.tasks.class_names import stated_names
-from foveate.tasks.preprocessing import LoadedModel, Transform
+from foveate.tasks.preprocessing import LoadedModel, Size, Transform, as_shape
 
 
 def pretrained(name: str) -> Any:
@@ -73,11 +73,13 @@ def _imported(name: str) -> nn.Module:
             f"expected {name} to be a torch module, or a function that returns one, "
             f"got {type(model).__name__}"
         )
+    for module in model.modules():  # an exported model refuses `eval`
+        module.training = False
     return model
 
 
 def from_torch(
-    source: Any, half: bool, size: int | None, crop: float | None, squash: bool | None
+    source: Any, half: bool, size: Size | None, crop: float | None, squash: bool | None
 ) -> LoadedModel:
     """A name for `load`, a module or a pipeline. timm's own transform takes the last three."""
     name, transform = source if isinstance(source, str) else type(source).__name__, None
@@ -102,11 +104,9 @@ def from_torch(
     model = unwrapped(source)
     loaded = LoadedModel(name, predict, channels_of(model), classes=_own_names(model))
     if hugging_face.is_transformers(model):
-        loaded = replace(loaded, transform=transform or hugging_face.own_transform(model))
-        if getattr(model.config, "problem_type", None) == "multi_label_classification":
-            loaded = replace(loaded, predict=lambda inputs: predict(inputs).sigmoid())
-    elif getattr(model, "pretrained_cfg", None):
-        loaded = _with_timm_config(loaded, model, size, crop, squash)
+        return _with_transformers_config(loaded, model, transform)
+    if getattr(model, "pretrained_cfg", None):
+        return _with_timm_config(loaded, model, size, crop, squash)
     return loaded
 
 
@@ -160,15 +160,31 @@ def evaluating(model: nn.Module) -> Iterator[None]:
             module.training = True
 
 
+def _with_transformers_config(
+    loaded: LoadedModel, model: Any, transform: Transform | None
+) -> LoadedModel:
+    config, logits, side = model.config, loaded.predict, getattr(model.config, "image_size", None)
+    retrained = _classes_of(getattr(model, "classifier", None)) not in (0, config.num_labels)
+    if getattr(config, "problem_type", None) == "multi_label_classification":
+        loaded = replace(loaded, predict=lambda inputs: torch.as_tensor(logits(inputs)).sigmoid())
+    return replace(
+        loaded,
+        shape=as_shape(side) if side else None,
+        transform=transform or hugging_face.own_transform(model),
+        classes=() if retrained else loaded.classes,
+        retrained=retrained,
+    )
+
+
 def _with_timm_config(
-    loaded: LoadedModel, model: Any, size: int | None, crop: float | None, squash: bool | None
+    loaded: LoadedModel, model: Any, size: Size | None, crop: float | None, squash: bool | None
 ) -> LoadedModel:
     stated, outputs = model.pretrained_cfg, _outputs(model)
     if outputs == 0:
         raise ModelError(f"{loaded.name} has no head: it gives features. Expected a classifier")
     config = timm.data.resolve_model_data_config(model)
     built_for = getattr(getattr(model, "patch_embed", None), "img_size", None)
-    shape = (size, size) if size else tuple(built_for or config["input_size"][1:])
+    shape = as_shape(size or built_for or config["input_size"][1:])
     config |= {"input_size": (loaded.channels, *shape), "crop_pct": crop or config["crop_pct"]}
     if squash is not None:
         config["crop_mode"] = "squash" if squash else "center"
@@ -192,7 +208,10 @@ def _outputs(model: Any) -> int | None:
     if not hasattr(model, "get_classifier"):
         return 0 if hasattr(model, "feature_info") else None
     head = model.get_classifier()
-    head = head[0] if isinstance(head, tuple) else head
+    return _classes_of(head[0] if isinstance(head, tuple) else head)
+
+
+def _classes_of(head: nn.Module | None) -> int:
     weights = [] if head is None else list(head.parameters())
     return len(weights[-1]) if weights else 0
 
@@ -202,9 +221,10 @@ def _own_names(model: Any) -> list[list[str]]:
     if isinstance(numbers := getattr(model, "class_to_idx", None), Mapping):
         return stated_names({number: name for name, number in numbers.items()})
     names = stated_names(getattr(getattr(model, "config", None), "id2label", None))
-    if len(names) == 1000 and names[0][0] == "tench":
+    if len(names) >= 1000 and names[-1000][0] == "tench":  # a background may come first
         ids = timm.data.ImageNetInfo("imagenet-1k").label_names()
-        return [[*aliases, wnid] for aliases, wnid in zip(names, ids, strict=True)]
+        for aliases, wnid in zip(names[-1000:], ids, strict=True):
+            aliases.append(wnid)
     return names or stated_names(getattr(model, "classes", None))
 
 
