@@ -84,9 +84,10 @@ def compare(
 
 def _with_teachers(run: Run) -> str:
     """A run's command leaves out the default teachers, but their terms bear on the model."""
-    if "--teacher" in (words := shlex.split(run.command)):
+    words = shlex.split(run.command)
+    if (flag := "--reward" if "train-actor" in words else "--teacher") in words:
         return run.command
-    return shlex.join([*words, *(word for each in run.teachers for word in ("--teacher", each))])
+    return shlex.join([*words, *(word for each in run.teachers for word in (flag, each))])
 
 
 def write_card(network: Network, model: Path, results: str) -> None:

@@ -43,7 +43,15 @@ def test_a_teacher_of_another_size_says_which_flag_to_give(photos, device):
         TeacherDataset(Photos(photos, 64, 4, print, device), [f"{MINE}:LeNet"], 160, UNIT)
 
 
-def test_a_cards_command_names_the_default_teachers(tmp_path):
-    (network := PolicyNet()).runs.append(Run("foveate train photos", 2, "", 1, "a CPU", ["a", "b"]))
+@pytest.mark.parametrize(
+    ("command", "teachers", "added"),
+    [
+        ("foveate train photos", ["a", "b"], " --teacher a --teacher b"),
+        ("foveate train photos --teacher a", ["a"], ""),
+        ("foveate saccadic train-actor photos", ["a"], " --reward a"),
+    ],
+)
+def test_a_cards_command_names_its_teachers(tmp_path, command, teachers, added):
+    (network := PolicyNet()).runs.append(Run(command, 2, "", 1, "a CPU", teachers))
     write_card(network, tmp_path / "policy.onnx", "")
-    assert "`foveate train photos --teacher a --teacher b`" in (tmp_path / "policy.md").read_text()
+    assert f"`{command}{added}`" in (tmp_path / "policy.md").read_text()

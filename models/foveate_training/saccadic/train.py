@@ -76,7 +76,8 @@ def train_actor(
         means = ", ".join(f"{part.mean():.3f}" for part in history.chunk(10))
         return f"The last glimpse's mean reward went {means} over the run."
 
-    return _train(job, actor, objective, len(data), result, kept)
+    teachers = [Path(reward_name).name] if isinstance(reward, ClassifierReward) else []
+    return _train(job, actor, objective, len(data), result, kept, teachers)
 
 
 def train_signs(job: Job, batch: int, width: int, depth: int) -> Run:
@@ -100,11 +101,13 @@ def _train(
     photos: int,
     result: Callable[[], str],
     classes: Sequence[int] = (),
+    teachers: Sequence[str] = (),
 ) -> Run:
     """Train and save the network. `result` measures it, in a sentence for its card."""
     steps = job.fit(job.output.stem, objective, job.duration)
     with torch.no_grad():
-        network.runs.append(job.record(photos, steps, result=result(), classes=classes))
+        run = job.record(photos, steps, result=result(), classes=classes, teachers=teachers)
+    network.runs.append(run)
     save_weights(network, job.output)
     job.delete_checkpoints(job.output.stem)
     return network.runs[-1]
