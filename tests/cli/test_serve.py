@@ -28,6 +28,11 @@ def test_the_help_explains_the_settings_file():
     assert "FOVEATE_*=" in foveate("serve", "--help").stdout
 
 
+def test_the_first_worker_can_start_before_the_web_framework_is_imported():
+    code = "import foveate.cli.main, foveate.server.service, sys; print('fastapi' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
 def test_importing_the_server_loads_nothing_that_only_some_requests_need():
     code = "import foveate.server.app, sys; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

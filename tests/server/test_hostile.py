@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from websockets.exceptions import InvalidStatus
 
 from foveate.images import read_scene
 from tests.images.samples import GOOD, saved
@@ -52,6 +53,12 @@ def test_a_head_that_arrives_whole_is_held_to_the_same_limit(server, length, cou
     with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n%s\r\n" % (count * line))
         assert int(connection.recv(100).split()[1]) == status
+
+
+def test_a_streams_handshake_is_held_to_it_too(server):
+    cookie = {"Cookie": "a" * 100_000}
+    with pytest.raises(InvalidStatus, match="431"), stream(server, additional_headers=cookie):
+        pass
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from foveate.cli.serve import serve
 from foveate.errors import FoveateError
-from foveate.server import app
+from foveate.server import app, service
 from foveate.server.settings import MIB, Settings
 
 CLEAN = "# ours\nFOVEATE_API_KEY=ses#ame\nFOVEATE_IDLE_TIMEOUT=2.5\nOTHER_PROGRAM=café\n"
@@ -16,6 +16,7 @@ def settings_of(tmp_path, monkeypatch):
 
     def settings(content=None, **flags):
         served, path = [], tmp_path / "foveate.env"
+        monkeypatch.setattr(service, "Service", lambda settings: settings)
         monkeypatch.setattr(app, "serve", served.append)
         path.write_bytes(content or b"")
         serve(None if content is None else path, **flags)
@@ -124,7 +125,7 @@ def refusal(start, cause):
     return "".join(traceback.format_exception(refused.value.with_traceback(None)))
 
 
-@pytest.mark.parametrize("way", ["command", "create_app", "ray"])
+@pytest.mark.parametrize("way", ["command", "ray"])
 @pytest.mark.parametrize(
     ("variable", "value", "cause"),
     [
@@ -144,7 +145,7 @@ def refusal(start, cause):
 def test_an_empty_key_or_a_misspelt_variable_stops_every_way_to_start(
     settings_of, monkeypatch, way, variable, value, cause
 ):
-    ways = {"command": settings_of, "create_app": app.create_app, "ray": lambda: application({})}
+    ways = {"command": settings_of, "ray": lambda: application({})}
     monkeypatch.setenv(variable, value)
     assert "sesame" not in refusal(ways[way], cause)
 

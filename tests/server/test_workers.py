@@ -38,6 +38,16 @@ class Endless(EvenGaze):
             foveate.reconstruct(np.zeros((16, 16, 3), np.uint8))
 
 
+class Unreadable(foveate.FoveateError):
+    def __str__(self):  # the server's own process calls this
+        raise KeyError("secret")
+
+
+class Garbled(EvenGaze):
+    def picture(self):
+        raise Unreadable
+
+
 class Broken(EvenGaze):
     def picture(self):
         raise KeyError("secret")
@@ -54,6 +64,7 @@ def gaze(kind):
 
 foveate.register_preset("endless", gaze(Endless))
 foveate.register_preset("broken", gaze(Broken))
+foveate.register_preset("garbled", gaze(Garbled))
 """
 
 
@@ -138,8 +149,9 @@ def test_no_work_waits_behind_work_of_a_larger_kind(idle, home, png):
         assert idle.http.post("/v1/reconstruct", content=png).is_success
 
 
-def test_a_fault_in_the_work_is_a_problem_that_gives_nothing_away(idle, png):
-    reply = idle.http.post("/v1/reconstruct?preset=broken", content=png)
+@pytest.mark.parametrize("preset", ["broken", "garbled"])
+def test_a_fault_in_any_process_is_a_problem_that_gives_nothing_away(idle, png, preset):
+    reply = idle.http.post(f"/v1/reconstruct?preset={preset}", content=png)
     assert (reply.json()["status"], "secret" in reply.text) == (500, False)
 
 

@@ -32,12 +32,15 @@ def serve(env_file: _EnvFile = None, **flags: Any) -> None:
 
         ray_serve.run(settings, settings.ray)
     else:
+        from foveate.server.service import Service
+
+        service = Service(settings)  # its first worker starts during the next import
         from foveate.server import app
 
         # uvicorn raises these again once it has shut down, and then no thread may be waited for.
         signal.signal(signal.SIGINT, lambda *_: os._exit(0))
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        app.serve(settings)
+        app.serve(service)
 
 
 def _flag(name: str) -> Parameter:

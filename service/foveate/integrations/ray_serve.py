@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import closing
 from typing import Any
 
 from fastapi import FastAPI
@@ -42,7 +43,7 @@ class RemoteMeter(Meter):
 
 class Replica:
     def __init__(self, settings: Settings, ledger: DeploymentHandle[Any]) -> None:
-        self._app = create_app(settings, RemoteMeter(ledger))
+        self._app = create_app(Service(settings, RemoteMeter(ledger)))
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
@@ -55,7 +56,8 @@ def application(args: dict[str, Any]) -> serve.Application:
 
 def run(settings: Settings, address: str) -> None:
     """Serve on the cluster until this process is told to end."""
-    Service(settings).close()  # a bad setting is reported here, not in the log of a replica
+    with closing(Service(settings)) as trial:  # a bad setting shows here, not in a replica's log
+        trial.workers.check()
     connect(address)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     quiet: Any = {"enable_access_log": False, "log_level": "WARNING"}

@@ -1,6 +1,7 @@
 """The ASGI application, and running it."""
 
 import asyncio
+import gc
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,10 +15,9 @@ from fastapi_offline import FastAPIOffline
 import foveate
 from foveate.server import origin_guard, playground, problems
 from foveate.server.limits.admission import Admission
-from foveate.server.metrics import Meter, Timing
+from foveate.server.metrics import Timing
 from foveate.server.routes import detect, images, open_inference, stream, usage
 from foveate.server.service import Service
-from foveate.server.settings import Settings
 from foveate.server.uvicorn_sockets import SERVICE, HttpSocket, StreamSocket
 
 FAREWELL = 1
@@ -26,12 +26,8 @@ FAREWELL = 1
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def create_app(settings: Settings | None = None, meter: Meter | None = None) -> FastAPI:
-    """The service. Without `settings`, they come from FOVEATE_* variables.
-
-    Replicas that are given the same `meter` keep one ledger.
-    """
-    service = Service(settings or Settings(), meter)
+def create_app(service: Service) -> FastAPI:
+    """The routes and middleware round a service, once its first worker is ready."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
@@ -74,12 +70,14 @@ def create_app(settings: Settings | None = None, meter: Meter | None = None) -> 
         """Answers while the server is up and its models are loaded."""
         return {"status": "ok", "version": foveate.__version__}
 
+    service.workers.check()
     return app
 
 
-def serve(settings: Settings) -> None:
+def serve(service: Service) -> None:
+    settings = service.settings
     config = uvicorn.Config(
-        app := create_app(settings),
+        create_app(service),
         host=settings.host,
         port=settings.port,
         workers=1,  # or it would read WEB_CONCURRENCY, which is for our own workers
@@ -91,7 +89,8 @@ def serve(settings: Settings) -> None:
         ws_ping_timeout=None,  # pings keep proxies from closing; only `idle_timeout` ends a stream
         timeout_graceful_shutdown=settings.shutdown_timeout + FAREWELL,
     )
-    _Server(config, app.state.service).run()
+    gc.freeze()  # or each full collection would stall the loop to walk through all the imports
+    _Server(config, service).run()
 
 
 class _Server(uvicorn.Server):

@@ -11,21 +11,13 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from foveate import errors
+from foveate.server.limits.capacity import BusyError
 from foveate.server.limits.interruption import DeadlineError
-from foveate.server.workers.worker import WorkerError
+from foveate.server.workers.worker import FAILED, WorkerError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_AFTER = 1
 """The seconds that a busy server asks a client to wait."""
-
-
-class BusyError(errors.FoveateError):
-    """The server holds as much work as it may."""
-
-
-class ShutdownError(BusyError):
-    def __init__(self) -> None:
-        super().__init__("the server is shutting down")
 
 
 _STATUSES: dict[type[Exception], int] = {
@@ -83,3 +75,8 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         return problem(request.scope["path"], 422, errors.describe_invalid(error.errors()))
+
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, _: Exception) -> Response:
+        """uvicorn then logs the error and closes the connection."""
+        return problem(request.scope["path"], 500, FAILED, {"Connection": "close"})

@@ -1,4 +1,7 @@
-"""What all of one server's routes share."""
+"""What all of one server's routes share.
+
+It does not import FastAPI, so that the first worker can start while that is imported.
+"""
 
 import asyncio
 import secrets
@@ -10,11 +13,10 @@ from starlette.requests import HTTPConnection
 
 from foveate.observer.networks.models import as_models
 from foveate.options import Options
-from foveate.server.limits.capacity import Limits
+from foveate.server.limits.capacity import Limits, ShutdownError
 from foveate.server.limits.interruption import Interruptible
 from foveate.server.metrics import Meter, Metrics
 from foveate.server.model_pools import classifier_pool, detector_pool
-from foveate.server.problems import ShutdownError
 from foveate.server.settings import Settings, listed
 from foveate.server.workers import jobs
 from foveate.server.workers.pool import Workers
@@ -24,9 +26,10 @@ LARGE_BODY = 1_000_000
 
 
 class Service:
-    """All that can fail is loaded here, before the server listens.
+    """All that can fail is loaded here or by `workers.check`, before the server listens.
 
     `stopping` is set when shutdown begins. `active` holds the requests and streams in flight.
+    Replicas that are given the same `meter` keep one ledger.
     """
 
     def __init__(self, settings: Settings, meter: Meter | None = None) -> None:
@@ -38,7 +41,6 @@ class Service:
         classifier, detector = settings.classifier, settings.detector
         self.classifier_pool = classifier_pool(classifier, settings) if classifier else None
         self.detector_pool = detector_pool(detector, settings) if detector else None
-        self.workers.check()
         self.meter = meter or Meter()
         self.metrics = Metrics(self.meter, self.limits)
         self.stopping = asyncio.Event()

@@ -13,10 +13,9 @@ from websockets.exceptions import PayloadTooBig
 from websockets.http11 import Request
 from websockets.protocol import State
 
-from foveate.server.limits.capacity import Claim
+from foveate.server.limits.capacity import BusyError, Claim
 from foveate.server.limits.header_limit import HeaderLimit
 from foveate.server.limits.message_socket import TRAFFIC, Traffic, error_message
-from foveate.server.problems import BusyError
 from foveate.server.service import Service
 
 SERVICE = "foveate.service"
@@ -105,6 +104,10 @@ class StreamSocket(_CountsUnreadBytes, WebSocketsSansIOProtocol):
             before = self._unfinished()
             super().data_received(data)
             self._traffic.arrived += max(self._unfinished() - before, 0)
+            # uvicorn reads nothing while a message waits: no ping, and no sign of a departure.
+            if self.read_paused and self._arriving.amount <= ALWAYS_ACCEPTED:
+                self.read_paused = False
+                self.transport.resume_reading()
 
     def _unfinished(self) -> int:
         """The bytes of a message that has begun to arrive."""

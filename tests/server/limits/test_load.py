@@ -47,6 +47,8 @@ def test_a_message_counts_as_it_arrives_and_no_longer_than_its_stream_lasts(idle
         start_message(hog, LIMIT)
         eventually(lambda: held(idle)["bytes_in_flight"] >= LIMIT)
         assert idle.http.post("/v1/reconstruct", content=png).status_code == 503
+        with sending(idle, request(png)[: -len(png)]) as unsent:
+            assert unsent.recv(12) == b"HTTP/1.1 503"
         assert bystander.ask("look")["type"] == "glimpse"
         with stream(idle) as late:
             with suppress(ConnectionClosed):

@@ -174,7 +174,18 @@ def test_only_the_idle_timeout_ends_a_stream_whose_client_answers_no_ping(png):
         client.ask("open", png, preset="uniform", exposure=0.2)
         for _ in range(4):  # the server reads nothing more, so no pong, until it comes to these
             client.send("look", fovea={"x": 9, "y": 9})
-        assert [client.receive()["type"] for _ in range(4)] == ["glimpse"] * 4
+            client.send("advance", png)
+        assert [client.receive()["type"] for _ in range(8)] == ["glimpse", "ready"] * 4
+
+
+def test_behind_paced_looks_a_ping_is_answered_and_a_departure_is_noticed(empty, png):
+    with stream(empty) as client:
+        client.ask("open", png, preset="uniform", exposure=29)
+        for _ in range(5):
+            client.send("look", fovea={"x": 9, "y": 9})
+            assert client.socket.ping().wait(20)
+        client.socket.socket.shutdown(socket.SHUT_RDWR)
+    eventually(lambda: open_streams(empty) == 0, seconds=20)
 
 
 def test_a_client_that_vanishes_during_a_long_glimpse_leaves_nothing(server, png):

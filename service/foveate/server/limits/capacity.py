@@ -3,8 +3,17 @@
 from dataclasses import dataclass
 from typing import Self
 
-from foveate.server.problems import BusyError
+from foveate.errors import FoveateError
 from foveate.server.settings import Settings
+
+
+class BusyError(FoveateError):
+    """The server holds as much work as it may."""
+
+
+class ShutdownError(BusyError):
+    def __init__(self) -> None:
+        super().__init__("the server is shutting down")
 
 
 @dataclass

@@ -97,11 +97,9 @@ class MessageSocket:
 
     async def pause(self, until: float) -> None:
         """Wait until this time on the event loop's clock, or until the client leaves."""
-        loop = asyncio.get_running_loop()
-        await asyncio.wait([self._next], timeout=until - loop.time())
-        if self._next.done():
-            self._event()
-            await asyncio.sleep(until - loop.time())
+        await asyncio.wait([self._traffic.lost], timeout=until - asyncio.get_running_loop().time())
+        if self._traffic.lost.done():
+            raise ClientGoneError
 
     @contextmanager
     def watching(self, on_departure: Callable[[], None]) -> Iterator[None]:

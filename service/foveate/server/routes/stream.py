@@ -14,14 +14,15 @@ from foveate.protocol import wire
 from foveate.protocol.replies import Summary
 from foveate.protocol.requests import Advance, Close, Open, Request, SceneSize
 from foveate.protocol.session import FATAL, State, check_order, scene_size
+from foveate.server.limits.capacity import BusyError, ShutdownError
 from foveate.server.limits.interruption import ClientGoneError, Interruptible
 from foveate.server.limits.message_socket import FatalStreamError, MessageSocket, error_message
-from foveate.server.problems import BusyError, ShutdownError, status_of
+from foveate.server.problems import status_of
 from foveate.server.service import Service, service_of
 from foveate.server.workers.costs import memory_cost, time_cost
 from foveate.server.workers.jobs import Frames, ResidentSession
 from foveate.server.workers.pool import Resident
-from foveate.server.workers.worker import WorkerError
+from foveate.server.workers.worker import FAILED, WorkerError
 
 _CLOSE_CODES: dict[type[Exception], int] = {
     **dict.fromkeys(FATAL, 1008),
@@ -90,7 +91,7 @@ class SessionDriver:
             code = next(code for kind, code in _CLOSE_CODES.items() if isinstance(error, kind))
             fatal = FatalStreamError(code, status_of(error), str(error))
         except Exception:
-            await self._close(FatalStreamError(1011, 500, "the server failed; its log says why"))
+            await self._close(FatalStreamError(1011, 500, FAILED))
             raise
         await self._close(fatal)
 

@@ -72,7 +72,8 @@ class Upload:
             if length > (limit := settings.max_body):
                 raise TooLargeError(f"the request is too large: the limit is {limit:,} bytes")
 
-        check_length(int(headers.get("content-length", 0)))
+        check_length(declared := int(headers.get("content-length", 0)))
+        limits.bytes_in_flight.check(declared)
         if (coding := headers.get("content-encoding", "identity")).lower() != "identity":
             raise HTTPException(415, f"cannot read a body in {coding!r:.60}; send it uncompressed")
         with limits.bytes_in_flight.hold(0) as claim:

@@ -24,13 +24,14 @@ _keys = count()
 
 
 class Workers:
-    """At most `limit` processes. Each first runs `prepare`, and the first does so in `check`."""
+    """At most `limit` processes. Each first runs `prepare`, and the first starts at once."""
 
     def __init__(self, limit: int, plugins: Sequence[str], prepare: Callable[[], object]) -> None:
         self._limit, self._plugins, self._prepare = limit, plugins, prepare
         # Workers inherit this. NumPy would start a thread for every core in each of them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         self._processes = [WorkerProcess(plugins)]
+        self._processes[0].begin(prepare)
         self._starting: set[WorkerProcess] = set()
         self._waiting: list[dict[asyncio.Future[WorkerProcess], WorkerProcess | None]]
         self._waiting = [{} for _ in LANES]
@@ -38,7 +39,7 @@ class Workers:
 
     def check(self) -> None:
         """Wait until the first process is ready, and raise its error if it is not."""
-        self._processes[0].run_blocking(self._prepare)
+        self._processes[0].wait()
 
     async def run[T](self, job: Callable[[], T], cost: int, on: WorkerProcess | None = None) -> T:
         """The result of a job, which must pickle. `cost` is its `time_cost`.

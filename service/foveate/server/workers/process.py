@@ -46,19 +46,20 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return not self._ended and self._process.is_alive()
 
-    def run_blocking[T](self, job: Callable[[], T]) -> T:
-        """Run a job before there is an event loop."""
-        lane = self._lanes[0]
+    def begin(self, job: Callable[[], object]) -> None:
+        """Begin a small job before there is an event loop. Then call `wait`."""
         self._jobs[0] += 1
-        lane.setblocking(True)
+        worker.send(self._lanes[0], job)
+
+    def wait(self) -> None:
+        (lane := self._lanes[0]).setblocking(True)
         try:
-            worker.send(lane, job)
             with lane.makefile("rb") as outcomes:
-                outcome: Outcome[T] = worker.receive(outcomes)
+                outcome: Outcome[object] = worker.receive(outcomes)
         except (EOFError, OSError) as error:
             raise WorkerError("a worker process failed to start; the log says why") from error
         lane.setblocking(False)
-        return outcome.result()
+        outcome.result()
 
     def submit[T](self, lane: int, job: Callable[[], T]) -> asyncio.Task[Outcome[T]]:
         """Begin a job. Never cancel its task, or the lane would be left within a message."""

@@ -23,6 +23,9 @@ from foveate.plugins import load_installed_plugins, load_plugin
 
 LENGTH = struct.Struct("<Q")
 
+FAILED = "the server failed; its log says why"
+"""All that a client is told of a fault in our code or a plugin's."""
+
 _residents: dict[int, Any] = {}
 
 
@@ -112,7 +115,7 @@ def _outcome(job: Callable[[], Any]) -> Outcome[Any]:
         return Outcome(None, error.with_traceback(None))
     except Exception:
         traceback.print_exc()
-        return Outcome(None, WorkerError("the server failed; its log says why"))
+        return Outcome(None, WorkerError(FAILED))
 
 
 def _obey(orders: Connection, lanes: Sequence[_Lane]) -> None:
