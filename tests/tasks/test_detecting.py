@@ -35,6 +35,13 @@ def test_each_target_is_found_once_in_one_small_call():
     assert found.share == result.share <= 0.02
 
 
+def test_a_sheet_holds_no_grey_that_detr_would_take_for_its_padding():
+    shown = []
+    foveate.detect(scene_with(), shown.append, 0.02)
+    assert (np.ptp(shown[0], axis=2) == 0).any()
+    assert not shown[0][np.ptp(shown[0], axis=2) == 0].any()
+
+
 def test_other_presets_give_the_detector_their_picture():
     shown = []
     found = foveate.detect(scene := scene_with(height=99, width=130), shown.append, 0.1, "default")

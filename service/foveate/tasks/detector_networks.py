@@ -19,7 +19,8 @@ from foveate.tasks.classifiers import IMAGENET_MEAN, IMAGENET_STD, normalised
 from foveate.tasks.detector_answers import ClassNames
 from foveate.tasks.detector_outputs import BACKGROUND, Outputs, decode, is_detr, spell
 
-_STRIDE = 32
+_STRIDE, _LETTERBOX = 32, 114
+"""The multiple that YOLO's sides must be, and the grey that it is padded with."""
 _LINE_HEIGHT, _LONGEST_LINE = 48, 2048
 _ONNX_TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16}
 _PLAIN: tuple[Colour, Colour] = (0, 0, 0), (1, 1, 1)
@@ -87,10 +88,10 @@ class DetectorNetwork:
         return np.asarray(Image.fromarray(picture).resize((width, height)))
 
     def _padded(self, picture: Picture) -> Picture:
-        if self.characters or is_detr(self.outputs):  # their batches are padded with the mean
+        if self.characters:  # its batches are padded with the mean
             fill, stride = 128, 8
         else:
-            fill, stride = BACKGROUND, _STRIDE
+            fill, stride = BACKGROUND if is_detr(self.outputs) else _LETTERBOX, _STRIDE
         margins = [
             (0, side - own if side else -own % stride)
             for own, side in zip(picture.shape, self.sides, strict=False)

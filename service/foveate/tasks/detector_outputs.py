@@ -21,8 +21,8 @@ from foveate.tasks.detector_answers import BOXES, LABELS, SCORES, TEXTS
 
 type Outputs = Mapping[str, NDArray[Any]]
 
-BACKGROUND = 114
-"""The grey that YOLO's letterbox has taught detectors to pass over."""
+BACKGROUND = 0
+"""Black. DETR takes grey for its own padding, and then misplaces every box in the picture."""
 LOWEST_SCORE = 0.01
 """Networks score thousands of candidates. Those below this are not worth decoding."""
 _MOST_CANDIDATES = 1000

@@ -25,7 +25,7 @@ _ZOOMS = (4, 3, 2, 1.5, 1)
 _MOST_AREA = 0.2
 """Zooming may add sheets until they have this share of the scene's pixels."""
 _MARGIN, _GAP = 16, 8
-"""In a sheet's pixels: the surroundings on each side of a window, and the grey between tiles."""
+"""In a sheet's pixels: the surroundings on each side of a window, and the space between tiles."""
 _NEAR, _MOST_GROWTH = 0.5, 2
 """For joining windows: their gap ÷ their shortest side, and the samples after ÷ those before."""
 _OVERLAP = 0.2

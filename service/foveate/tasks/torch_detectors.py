@@ -59,7 +59,7 @@ class TransformersModel:
         """The score is the geometric mean of the tokens' probabilities."""
         written = self._model.generate(
             pixels,
-            max_new_tokens=_LONGEST_TEXT,
+            max_length=_LONGEST_TEXT,
             num_beams=1,
             do_sample=False,
             output_scores=True,
