@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.detection.sign_finder import FINDER, split
-from benchmarks.pages import save
+from benchmarks.pages import result, save
 from benchmarks.timing import machine
 from foveate import Box, Options, load_detector
 from foveate.arrays import Picture
@@ -38,13 +38,10 @@ CANDIDATE = 0.3
 """The finder's lowest score for a box that is classified."""
 THRESHOLDS = np.arange(0.1, 0.95, 0.05).round(2).tolist()
 BUDGET = 0.02
+PRESETS = ("windows-signs", "windows", "binned", "uniform")
 TILED = "whole frame, in tiles"
-ROWS = {
-    TILED: Options(preset="uniform", budget=1),
-    **{
-        f"`{preset}`": Options(preset=preset, budget=BUDGET)
-        for preset in ("windows-signs", "windows", "binned", "uniform")
-    },
+ROWS = {TILED: Options(preset="uniform", budget=1)} | {
+    preset: Options(preset=preset, budget=BUDGET) for preset in PRESETS
 }
 
 
@@ -126,12 +123,13 @@ def run(
     return rows
 
 
-def main(train: Path, measure: Path) -> None:
-    """Measure F1 and the detector's time on folders of street scenes with boxes."""
+def main(train: Path, measure: Path, preset: list[str] | None = None) -> None:
+    """Measure F1 and the detector's time on folders of street scenes: all rows, or some presets."""
     detector, held_back = sign_detector(), split(train)[1]
+    lowest = dict.fromkeys([TILED, *(preset or PRESETS)], THRESHOLDS[0])
     thresholds = {
         name: max(THRESHOLDS, key=lambda each: f1(row["boxes"], held_back, each)[0])
-        for name, row in run(detector, held_back, dict.fromkeys(ROWS, THRESHOLDS[0])).items()
+        for name, row in run(detector, held_back, lowest).items()
     }
     scenes = read_box_labels(measure, print)
     rows = run(detector, scenes, thresholds)
@@ -140,8 +138,10 @@ def main(train: Path, measure: Path) -> None:
         name: {key: float(np.mean(values)) for key, values in row.items()}
         | {"threshold": thresholds[name], "f1": asdict(estimate(scores[name]))}
         | {"f1_kept": asdict(estimate(ratio(scores[name], scores[TILED])))}
+        | {"times_faster": sum(rows[TILED]["detecting_ms"]) / sum(row["detecting_ms"])}
         for name, row in rows.items()
     }
+    figures = result("detection")["rows"] | figures if preset else figures
     signs = sum(len(scene.boxes) for scene in scenes)
     save(
         "detection", {"machine": machine(), "scenes": len(scenes), "signs": signs, "rows": figures}
