@@ -9,6 +9,8 @@ COMMANDS = {
     "accuracy": "accuracy.study",
     "cameras": "accuracy.cameras",
     "windows": "windows.study",
+    "detection": "detection.study",
+    "sign-finder": "detection.sign_finder",
     "video": "accuracy.video",
     "speed": "speed.suite",
     "load": "load.suite",

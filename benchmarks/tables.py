@@ -2,6 +2,7 @@
 
 from benchmarks.accuracy import camera_tables
 from benchmarks.accuracy import tables as accuracy
+from benchmarks.detection import tables as detection
 from benchmarks.load import tables as load
 from benchmarks.pages import DOCS, fill, result, table
 from benchmarks.papers import saccadic_tables, targeting_tables
@@ -37,5 +38,6 @@ def main() -> None:
     """Rewrite every table in the docs, and the plots."""
     for module in (accuracy, camera_tables, speed, load, saccadic_tables, targeting_tables):
         module.write_pages()
+    detection.write_pages()
     fill(DOCS / "models.md", **{"fine-tune": fine_tune()})
     fill(DOCS / "deployment.md", settings)

@@ -3,9 +3,9 @@
 from benchmarks.pages import DOCS, fill, result, table
 
 
-def streets() -> str:
+def against_tiling() -> str:
     return table(
-        ["read by", "pixels", "F1, %", "share of the tiles' F1, %", "calls", "times faster"],
+        ["read by", "pixels", "F1, %", "F1 kept, %", "calls", "times faster"],
         (
             [
                 name if " " in name else f"`{name}`",
@@ -21,4 +21,4 @@ def streets() -> str:
 
 
 def write_pages() -> None:
-    fill(DOCS / "detection.md", streets)
+    fill(DOCS / "detection.md", against_tiling)
