@@ -14,6 +14,8 @@ from torchvision.transforms import v2
 
 from foveate import Foveate, FoveateError
 from foveate.evaluation.fidelity import mse
+from foveate.integrations import batches
+from foveate.ledger import Totals
 from tests.tasks.digits import STATISTICS
 
 
@@ -115,3 +117,10 @@ def test_a_batch_in_torch_keeps_its_form_and_other_cameras_go_image_by_image(bat
     assert Foveate(noise=2, in_torch=True)(batch).equal(Foveate(noise=2)(batch))
     with pytest.raises(FoveateError, match="before the normalisation"):
         step(4 * batch - 2)
+
+
+def test_a_batch_in_torch_stays_on_its_device(monkeypatch):
+    """A tensor of the device "meta" has no values, so nothing of it can be copied or counted."""
+    monkeypatch.setattr(batches, "_totals", lambda *_: Totals())
+    pictures = Foveate()(torch.empty(2, 3, 32, 40, dtype=torch.uint8, device="meta"))
+    assert (pictures.device.type, pictures.shape) == ("meta", (2, 3, 32, 40))

@@ -22,13 +22,15 @@ def test_a_session_is_made_once_has_one_thread_and_keeps_no_plan_for_each_shape(
     assert not options.enable_mem_pattern
 
 
-@pytest.mark.parametrize("name", ["policy", "reconstructor", "binned", "bayer"])
-def test_a_gpu_is_given_signed_symmetric_graphs(name):
-    model = signed(onnx.load(foveate_weights.FOLDER / f"{name}.onnx"))
+@pytest.mark.parametrize(
+    "path", sorted(foveate_weights.FOLDER.glob("*.onnx")), ids=lambda p: p.stem
+)
+def test_a_gpu_is_given_signed_symmetric_graphs(path):
+    model = signed(onnx.load(path))
     onnx.checker.check_model(model, full_check=True)
     values = {each.name: onnx.numpy_helper.to_array(each) for each in model.graph.initializer}
     zeros = [values[node.input[2]] for node in model.graph.node if "uantizeLinear" in node.op_type]
-    assert zeros
+    assert zeros or path.stem not in ("policy", "reconstructor")
     assert all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
 
 

@@ -19,6 +19,7 @@ from foveate.integrations.targets import declared_kind, like, reframed
 from foveate.ledger import Totals
 from foveate.observer.presets import find_preset
 from foveate.options import Options, takes_options
+from foveate.tasks.conventions import note_once
 
 if TYPE_CHECKING:
     from torch import nn
@@ -150,6 +151,7 @@ class Foveate:
                 pictures, totals = foveate_batch(scenes, self.options)
                 self._totals.add(totals)
                 return pictures.as_subclass(type(images))
+            note_once("Foveate cannot do this batch in torch, so its images go through the CPU")
         return stack([self.forward(image) for image in images], images)
 
     def _rebuild(self, image: Any) -> Picture:

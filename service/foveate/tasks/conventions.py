@@ -35,7 +35,7 @@ def with_normalisation(classifier: Classifier, flags: str = "--") -> Classifier:
         classifier = classifier.normalised_by(_by_model[classifier.predict])
         classifier = classifier.with_origin("normalisation", Origin.TRIED)
     for text in unstated(classifier, flags):
-        _note_once(text)
+        note_once(text)
     return classifier
 
 
@@ -79,7 +79,7 @@ def note(text: str) -> None:
     logging.getLogger(__name__).warning("note: %s", for_terminal(text))
 
 
-_note_once = cache(note)
+note_once = cache(note)
 
 
 def candidates(classifier: Classifier) -> dict[str, Normalisation]:
