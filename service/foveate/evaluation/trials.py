@@ -9,6 +9,7 @@ import hashlib
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from itertools import batched, islice
 from typing import Any
@@ -167,6 +168,9 @@ class Sample:
         most: int = ENOUGH,
     ) -> Classifier | None:
         """A rival with `gain` more hits, and a lead of `margin`. It doubles while one may come."""
+        if order and len(self) >= most and self.fit(default, order).hits.mean() > 1 - gain:
+            return None
+        rivals = [rival for rival in rivals if not self._soon_behind(rival, default, order)]
         while True:
             own, hopeful = self.fit(default, order), []
             for rival in rivals:
@@ -179,6 +183,17 @@ class Sample:
             if not hopeful or not self.double(most):
                 return None
             rivals = [rival for rival, _ in hopeful]
+
+    def _soon_behind(self, rival: Classifier, default: Classifier, order: Order | None) -> bool:
+        """Whether the first few scenes rule a rival out, which saves its passes on the rest."""
+        part, count = copy(self), FIRST
+        with suppress(ModelError):
+            while (count := 2 * count) < len(self):
+                part.scenes, part.labels = self.scenes[:count], self.labels[:count]
+                part._frames = {}
+                if part.fit(default, order).lead(part.fit(rival, order)) >= CLEAR:
+                    return True
+        return False
 
 
 def digest(picture: Picture) -> bytes:
