@@ -7,7 +7,8 @@ in rounds, each at the share where the rounds before it put the crossing, on the
 
     rival's loss at a share s = its known loss × (s^−k − 1) ÷ (known share^−k − 1)
 
-whose steepness k is fitted to the rounds, afresh in each resampling.
+whose steepness k is fitted to the rounds, afresh in each resampling. Where the rounds are noisy, k
+is drawn towards 1, at which the loss goes with the area of a bin.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,6 +26,8 @@ from foveate.options import MIN_BUDGET
 ROUNDS = 4
 MAX_SHARE = 0.6
 _STEEPNESS = np.linspace(-2.05, 11.95, 141)[:, None]  # never 0
+_USUAL, _SPREAD = 1.0, 1.0
+"""The mean and standard deviation of the steepness, before any round."""
 
 type Floats = NDArray[np.float64]
 type Probe = Callable[[float, Sequence[int]], Sequence[Trial]]
@@ -55,14 +58,16 @@ def sampled_saving(
 
     shares: list[float] = []
     losses: list[Draws] = []
-    needed = _crossing(rival.share, target, np.ones(1))
+    # Each resampling draws a usual steepness of its own, so that the interval allows for it.
+    usual = np.append(_USUAL, random.normal(_USUAL, _SPREAD, len(target) - 1))
+    needed = _crossing(rival.share, target, usual)
     for part in (np.sort(picked[n::ROUNDS]) for n in range(ROUNDS)):
         budget = float(np.clip(needed[0], max(rival.share / 3, MIN_BUDGET), MAX_SHARE))
         trials, scores = probe(float(f"{budget:.2g}"), part.tolist()), guess.copy()
         scores[part] += (_scores(trials) - guess[part]) * ROUNDS / chances[part]
         shares.append(fmean(trial.share for trial in trials))
         losses.append((original.score - resampled([scores], seed)[0]) / gap)
-        needed = _crossing(rival.share, target, _steepness(rival.share, shares, losses))
+        needed = _crossing(rival.share, target, _steepness(rival.share, shares, losses, usual))
 
     draws = needed / ours.share
     if needed[0] <= MAX_SHARE and ours.score[0] <= original.score[0]:
@@ -102,10 +107,13 @@ def _pick(chances: Floats, random: np.random.Generator) -> NDArray[np.intp]:
     return np.asarray(order[np.searchsorted(np.cumsum(chances[order]), marks)], np.intp)
 
 
-def _steepness(known: float, shares: Sequence[float], losses: Sequence[Draws]) -> Floats:
+def _steepness(
+    known: float, shares: Sequence[float], losses: Sequence[Draws], usual: Draws
+) -> Floats:
     """By least squares, in each resampling. Losses are shares of the loss at the `known` share."""
     curves = ((share**-_STEEPNESS - 1) / (known**-_STEEPNESS - 1) for share in shares)
     errors = np.sum([(curve - loss) ** 2 for curve, loss in zip(curves, losses, strict=True)], 0)
+    errors += np.var(losses, axis=1).mean() * ((_STEEPNESS - usual) / _SPREAD) ** 2
     return np.asarray(_STEEPNESS[errors.argmin(0), 0])
 
 
