@@ -1,6 +1,8 @@
+import hashlib
 import json
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -32,11 +34,11 @@ def test_a_search_finds_the_budget_that_a_sweep_finds_in_fewer_passes(crops):
     assert search.passes < sweep.passes / 3
 
 
-def test_a_search_tries_each_preset_that_the_camera_can_run(crops):
-    report = evaluate(crops, Contrast(), keep=0.8, profile="multi-window", limit=1)
-    names = {each.name for each in report.fewest(0.8)}
-    assert {"windows", "binned", "uniform"} <= names
-    assert "default" not in names
+@pytest.mark.parametrize(("more", "also"), [("--keep 0.8", {"windows-signs"}), ("", set())])
+def test_the_command_takes_the_presets_that_the_camera_can_run(crops, command, more, also):
+    flags = f"--task {__name__}:Contrast --profile multi-window --limit 1 --json {more}"
+    rows = json.loads(command(crops, *flags.split()).stdout)["rows"]
+    assert {row["preset"] for row in rows} == {"original", "windows", "binned", "uniform", *also}
 
 
 def test_a_search_begins_higher_if_the_camera_cannot_read_so_little(crops):
@@ -60,6 +62,19 @@ def test_a_few_images_show_no_share_to_be_safe_and_a_modelled_one_ranks_last(cro
     assert not any(each.row.modelled or each.safe for each in counted)
     # Clopper and Pearson's interval for 72 of 72 is the first to lie above 95%.
     assert [bool(replace(report, images=n).fewest(0.95)[0].safe) for n in (71, 72)] == [False, True]
+
+
+class Colourful(Contrast):
+    def answers(self, pictures):
+        return [Answer(picture.std(2).mean()) for picture in pictures]
+
+
+def test_a_camera_whose_whole_frames_lose_is_not_said_to_keep_the_score(crops, tmp_path):
+    report = evaluate(crops, Colourful(), None, "uniform", keep=0.95, profile="multi-window")
+    report.page(page := tmp_path / "page.html")
+
+    assert (report.whole_frames.share, report.whole_frames.kept.value) == (1, 0)
+    assert "Even its whole frames keep only 0%" in page.read_text("utf-8")
 
 
 def test_frame_rate_and_energy_are_the_ledgers(crops):
@@ -107,7 +122,8 @@ def test_the_page_opens_offline_with_the_answer_first_and_names_as_text(crops, t
     assert widths == [48] * 3 * len(report.losses) != []
     assert all(name in text for name in (f"{MARKUP}.png", "<b>bad.png", r"caf\udce9", "seed\n7"))
     assert not any("/" in loss.scene for loss in report.losses)
-    assert json.loads(record.read_text())["setup"]["networks"]["policy"] in text
+    assert report.setup["networks"]["policy"] in text
+    assert hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12] in text
 
 
 class Interrupted(Contrast):

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -84,7 +85,7 @@ def evaluate(
             "--presets",
             "--preset",
             help="Presets, separated by commas. binned and uniform are always measured.",
-            show_default="default; in a search, all that the camera can run",
+            show_default="the first that the camera can run; in a search, all",
         ),
     ] = None,
     exact: Annotated[
@@ -133,6 +134,7 @@ def evaluate(
     """
     from foveate import evaluation
     from foveate.evaluation.page import KEEP
+    from foveate.evaluation.sweep import digest_of
 
     outputs = Outputs(named=list(filter(None, (output, plot, page))), overwrite=overwrite)
     if plot:
@@ -142,11 +144,11 @@ def evaluate(
         protect([folder], outputs)
         _publish(evaluation.Report.load(folder), output, plot, page, as_json)
         return
-    name = _model_name(context)
+    name, settings = _named_model(context)
     shares = _numbers(budgets, "budgets", "0.05,0.1") if budgets else None
     kept = [*_numbers(keep or [], "keep", "0.95"), *(KEEP if page else ())]
     link = flags.link_of(rate, exposure, options)
-    check_options(options)
+    check_options(replace(options, preset="uniform"))  # the one that any camera can run
     read = [*_model_files(name), *filter(None, [classes]), *option_inputs(options)]
     protect([*_scenes_and_labels(folder, output), *filter(Path.is_file, read)], outputs)
     mapper = cluster_map(ray) if ray else map
@@ -193,6 +195,8 @@ def evaluate(
             mapper=mapper,
             progress=_progress,
         )
+        digests = {path.name: digest_of(path) for path in model_files}
+        report = replace(report, task={**report.task, "flags": settings, "sha256": digests})
         _publish(report, output, plot, page, as_json)
     for note in report.notes:
         say(f"note: {note}", err=True)
@@ -201,14 +205,15 @@ def evaluate(
             skip(failure)
 
 
-def _model_name(context: typer.Context) -> str:
-    """The one model that was named. A flag for another kind of model is refused."""
+def _named_model(context: typer.Context) -> tuple[str, dict[str, object]]:
+    """The one model that was named, and its flags. A flag for another kind of model is refused."""
     kinds = [kind for kind in _MODEL_FLAGS if context.params[kind]]
     if len(kinds) != 1:
         raise OptionError("name one model, with --classifier, --detector, --reader or --task")
     others = set[str]().union(*_MODEL_FLAGS.values()) - _MODEL_FLAGS[kind := kinds[0]]
     flags.allow_only(context, context.params.keys() - others, f"a {kind}")
-    return str(context.params[kind])
+    settings = {flag: context.params[flag] for flag in sorted(_MODEL_FLAGS[kind])}
+    return context.params[kind], {flag: value for flag, value in settings.items() if value}
 
 
 def _publish(
@@ -219,7 +224,7 @@ def _publish(
     if as_json:
         typer.echo(report.to_json())
     else:
-        Console(width=max(Console().width, 130)).print(*report.tables())
+        Console(width=1000).print(*report.tables())  # so that no cell is wrapped
     if output:
         files.write(output, report.to_json())
     if plot:
@@ -297,7 +302,7 @@ def _progress(batches: Iterable[Any], title: str, total: int | None) -> Iterator
     said = time.monotonic()
     for count, batch in enumerate(batches, 1):
         yield batch
-        if time.monotonic() - said > LOG_SECONDS:
+        if time.monotonic() - said > LOG_SECONDS and count != total:
             say(f"  {count / total:.0%}" if total else f"  {count:,} batches", err=True)
             said = time.monotonic()
 

@@ -10,7 +10,7 @@ from typing import Self
 from PIL import Image
 
 from foveate.arrays import Picture
-from foveate.evaluation.bench import ORIGINAL, Bench, Series, title_of
+from foveate.evaluation.bench import ORIGINAL, Bench, Series, name_of, percent
 from foveate.options import Options
 
 SCENES = 6
@@ -57,7 +57,7 @@ def find_losses(bench: Bench, ours: Series, beside: Sequence[Options]) -> list[L
             truth = scenes.originals[n].truth
             score = float(task.total([task.score(answer, truth)]))
             view = View(
-                title_of([run]) if run else ORIGINAL,
+                f"{name_of(run.preset)}, within {percent(run.budget or 1)}" if run else ORIGINAL,
                 task.describe(answer.value)[:MAX_WORDS],
                 None if math.isnan(score) else score,
                 _thumbnail(task.illustrate(picture, answer.value, truth)),

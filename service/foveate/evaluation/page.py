@@ -1,11 +1,11 @@
 """A report as one HTML page. It has no script, and loads nothing."""
 
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from foveate.errors import ModelError
 from foveate.escaping import for_terminal
 from foveate.evaluation import curves, wording
 from foveate.evaluation.bench import percent
@@ -19,6 +19,8 @@ KEEP = (0.95, 0.99)
 
 
 def render(report: Report) -> str:
+    if report.rows[0].kept is None:  # format 1 allowed it
+        raise ModelError(f"{report.model} scores 0 on the originals, so there is nothing to keep")
     templates = Environment(
         loader=PackageLoader("foveate.evaluation", ""),
         autoescape=True,
@@ -57,10 +59,15 @@ def _visible(value: object) -> object:
 
 def _flat(record: Mapping[str, Any]) -> dict[str, str]:
     def text(value: Any) -> str:
-        if value is None:
-            return "none"
-        return (
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-        )
+        match value:
+            case None | bool():
+                return str(value).lower()
+            case float():
+                return f"{value:.6g}"
+            case list() | tuple():
+                return ", ".join(map(text, value))
+            case Mapping():
+                return "; ".join(f"{name}: {text(each)}" for name, each in value.items())
+        return str(value)
 
-    return {name.replace("_", " "): text(value) for name, value in record.items()}
+    return {name.replace("_", " "): text(value) for name, value in record.items() if value != {}}

@@ -60,6 +60,12 @@ class Report:
             f"{self.model} on {self.images:,} {'frames' if self.setup.get('video') else 'images'}"
         )
 
+    @property
+    def whole_frames(self) -> Row:
+        """The camera reading every pixel. Unless that was measured, it gives the originals."""
+        whole = (row for row in self.rows if row.name == "uniform" and row.share == 1)
+        return next(whole, self.rows[0])
+
     def row(self, preset: str, budget: float = 1.0, early_stop: bool | None = None) -> Row:
         """If a report has a row both with and without early stop, the default is without."""
         rows = (row for row in self.rows if early_stop in (None, row.early_stop))
@@ -111,7 +117,7 @@ class Report:
         answers = (
             _table(
                 f"To keep {percent(keep)} of its {self.measure}",
-                answer_lines(self.fewest(keep), self.rows[0]),
+                answer_lines(self.fewest(keep), self.whole_frames),
             )
             for keep in self.keep
         )

@@ -51,8 +51,10 @@ class Study:
         If the runs are `optional`, one that cannot look at these scenes is noted and left out.
         """
         starts = [run for run in runs if not is_baseline(run)]
-        first = starts[0].budget if starts else runs[0].budget
-        starts += (self._measure_rival(name, {first or 1})[0].run for name in BASELINES)
+        first = set() if self.bench.options.camera.bins else {(starts or runs)[0].budget or 1}
+        starts += (self._measure_rival(name, first)[0].run for name in BASELINES)
+        if self.bench.options.profile or self.bench.options.noise:  # whole frames may lose too
+            self.bench.measure([self._rival("uniform", 1)])
         for number, run in enumerate(starts, 1):
             stage = f" (search {number} of {len(starts)})"
             try:

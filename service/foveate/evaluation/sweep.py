@@ -18,6 +18,7 @@ from foveate.evaluation.classification import ClassifierTask
 from foveate.evaluation.labels import Example
 from foveate.evaluation.report import AGREEMENT, TOP_1, Report
 from foveate.evaluation.runner import Mapper, Progress, Stills, Worker, silently
+from foveate.evaluation.search import BASELINES
 from foveate.evaluation.statistics import RESAMPLES
 from foveate.evaluation.study import Study
 from foveate.evaluation.videos import Videos, find_videos
@@ -26,7 +27,7 @@ from foveate.ledger import Link
 from foveate.observer.networks.models import Models, as_models
 from foveate.observer.observer import VIDEO_BUDGET, check_options
 from foveate.observer.presets import PRESETS, PresetSource, find_preset, preset_names
-from foveate.options import Options, Part, takes_options
+from foveate.options import DEFAULTS, Options, Part, takes_options
 from foveate.tasks.classifiers import ClassifierSource, load_classifier
 from foveate.tasks.protocol import Task
 
@@ -71,7 +72,8 @@ def evaluate(
     if videos and (options.early_stop or mapper is not map):
         raise OptionError("a video is measured in this process, and without early stop")
     tries_all = bool(shares) and presets is None
-    runs = _runs(budgets, _runnable(options) if tries_all else presets, options, bool(videos))
+    presets = _usual_presets(options, tries_all) if presets is None else presets
+    runs = _runs(budgets, presets, options, bool(videos))
     if isinstance(task := classifier, Task):
         _check_early_stop(task, options)
     else:
@@ -132,19 +134,25 @@ def _sample_size(task: Task, images: int) -> int:
     return max((images - 2 * spent) // 4, images // 8)
 
 
-def _runnable(options: Options) -> list[str]:
-    return [name for name in preset_names() if PRESETS[name].runs_on(options.camera)]
+def _usual_presets(options: Options, every: bool) -> Sequence[PresetSource]:
+    """All that the camera can run, or one: that of `options`, or the first that is no rival."""
+    runnable = [name for name in preset_names() if PRESETS[name].runs_on(options.camera)]
+    if every:
+        return runnable
+    if options.preset != DEFAULTS.preset:
+        return [options.preset]
+    return [min(runnable, key=lambda name: name in BASELINES)]
 
 
 def _runs(
     budgets: Sequence[float] | None,
-    presets: Sequence[PresetSource] | None,
+    presets: Sequence[PresetSource],
     options: Options,
     video: bool,
 ) -> list[Options]:
     """A checked run for each preset and budget. Either list may also be a single value."""
     runs = []
-    for preset in np.ravel(np.array(options.preset if presets is None else presets, object)):
+    for preset in np.ravel(np.array(presets, object)):
         usual = find_preset(preset, options.camera).budget
         own = options.budget or (min(VIDEO_BUDGET, usual) if video else usual)
         shares = np.ravel(own if budgets is None else budgets).tolist()
@@ -158,11 +166,13 @@ def _runs(
 
 
 def _networks(models: Models) -> dict[str, Any]:
-    """The start of the SHA-256 of each of our networks."""
-    paths = {name: models.file(name) for name in Models().manifest | models.manifest}
-    return {
-        name: hashlib.sha256(path.read_bytes()).hexdigest()[:12] for name, path in paths.items()
-    }
+    return {name: digest_of(models.file(name)) for name in Models().manifest | models.manifest}
+
+
+def digest_of(model: Path) -> str:
+    """The start of the file's SHA-256."""
+    with model.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
 
 
 def _prefix(source: Path) -> str:

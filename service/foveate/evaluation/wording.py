@@ -59,7 +59,7 @@ def row_lines(rows: Sequence[Row], measure: str, is_search: bool) -> Lines:
     return lines if has_savings or not is_search else [line[:-2] for line in lines]
 
 
-def answer_lines(answers: Sequence[Fewest], original: Row) -> Lines:
+def answer_lines(answers: Sequence[Fewest], whole: Row) -> Lines:
     """Each preset's fewest pixels that keep a share of the score, and then whole frames."""
     binned = next((each for each in answers if each.name == "binned"), None)
 
@@ -75,11 +75,10 @@ def answer_lines(answers: Sequence[Fewest], original: Row) -> Lines:
         return [answer.name, *figures, *costs(row)]
 
     header = ["preset", "fewest pixels", "budget", "kept %", "safe from", "saving on binned"]
-    whole = ["whole frames", "100%", "1", "100", "", "", *costs(original)]
     return [
         [*header, "frames a second", "energy a frame", "in networks"],
         *map(line, answers),
-        whole,
+        ["whole frames", "100%", "1", interval(whole.kept, 100), "", "", *costs(whole)],
     ]
 
 
