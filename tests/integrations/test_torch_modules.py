@@ -1,5 +1,6 @@
 import copy
 import pickle
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -121,6 +122,7 @@ def test_a_batch_in_torch_keeps_its_form_and_other_cameras_go_image_by_image(bat
 
 def test_a_batch_in_torch_stays_on_its_device(monkeypatch):
     """A tensor of the device "meta" has no values, so nothing of it can be copied or counted."""
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     monkeypatch.setattr(batches, "_totals", lambda *_: Totals())
     pictures = Foveate()(torch.empty(2, 3, 32, 40, dtype=torch.uint8, device="meta"))
     assert (pictures.device.type, pictures.shape) == ("meta", (2, 3, 32, 40))

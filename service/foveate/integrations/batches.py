@@ -52,12 +52,11 @@ def foveate_batch(batch: Tensor, options: Options) -> tuple[Tensor, Totals]:
     files = ((path, path.stat().st_mtime_ns) for path in _weights(options))
     policy, reconstructor = (_network(*file, batch.device) for file in files)
     white = 255 if batch.is_floating_point() else 1
-    kind = batch.device.type if torch.amp.is_autocast_available(batch.device.type) else "cpu"
     pictures, totals = [], Totals()
     for part in batch.as_subclass(Tensor).split(max(MOST_PIXELS // (height * width), 1)):
         scenes = (part.float() * white).round().expand(-1, 3, -1, -1)
         none = scenes.new_zeros(len(scenes), 1, 1, 1)
-        with torch.autocast(kind, enabled=False):  # the caller's may be on, and blur the levels
+        with torch.autocast(batch.device.type, enabled=False):
             canvases = episodes(
                 scenes,
                 Cameras(none + count, none, none),
