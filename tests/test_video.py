@@ -1,5 +1,6 @@
 import gc
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice, repeat
 
@@ -11,11 +12,12 @@ from scipy import ndimage
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import foveate
-from foveate import Camera, Fovea, FoveateError, VideoObserver
+from foveate import Camera, Fovea, FoveateError, Glimpse, Profile, VideoObserver
+from foveate.camera.superpixels import Superpixel, Superpixels, tiling
 from foveate.episode import run
 from foveate.images.video.writer import write_clip
 
-COFFEE, CAT, ROCKET = skimage.data.coffee(), skimage.data.chelsea(), skimage.data.rocket()
+COFFEE, CAT = skimage.data.coffee(), skimage.data.chelsea()
 ROOM = COFFEE[100:260, 150:374]
 
 
@@ -25,58 +27,145 @@ def with_walker(frame):
     return scene
 
 
-def losses_against_stills(frames, budget=0.05, after=0):
-    results = foveate.reconstruct_video(frames, budget)
+def pan(speed, count=20):
+    world = COFFEE[100:228, 100 : 280 + int(speed * count)]
     return [
-        psnr(scene, foveate.reconstruct(scene, budget).image) - psnr(scene, result.image)
-        for scene, result in islice(zip(frames, results, strict=True), after, None)
+        ndimage.shift(world[:, int(x) :][:, :170], (0, -(x % 1), 0), order=1)[:, :160]
+        for x in speed * np.arange(count)
     ]
 
 
-def test_a_still_scene_is_learnt_exactly():
-    *_, last = foveate.reconstruct_video([ROOM[:77, :101]] * 45)
-    np.testing.assert_array_equal(last.image, ROOM[:77, :101])
+def last_score(frames, budget=0.05, preset="default", **options):
+    seen = frames if preset == "default" else frames[-1:]
+    *_, last = foveate.reconstruct_video(seen, budget, preset, **options)
+    return psnr(frames[-1], last.image)
+
+
+def test_a_still_scene_grows_sharper():
+    scene = ROOM[:77, :101]
+    results = islice(foveate.reconstruct_video([scene] * 60), 9, None, 25)
+    assert np.diff([psnr(scene, result.image) for result in results]).min() > 1
 
 
 def test_a_walker_is_followed_and_leaves_no_trail():
-    frames = [ROOM] * 35 + [with_walker(n) for n in range(30)]
+    frames = [ROOM] * 30 + [with_walker(n) for n in range(25)]
     *_, last = foveate.reconstruct_video(frames)
+    even = foveate.reconstruct(frames[-1], 0.3, "uniform").image
 
-    np.testing.assert_array_equal(last.image[:, :120], ROOM[:, :120])
-    assert psnr(frames[-1], last.image) > psnr(
-        frames[-1], foveate.reconstruct(frames[-1], 0.5, "uniform").image
-    )
+    path = np.s_[60:100, :100]
+    assert psnr(ROOM[path], last.image[path]) > psnr(ROOM[path], even[path])
+    assert psnr(frames[-1], last.image) > psnr(frames[-1], even)
 
 
-@pytest.mark.parametrize("budget", [0.02, 0.05, 0.3])
-def test_after_a_cut_the_frame_is_treated_alone(budget):
+@pytest.mark.parametrize("speed", [0.4, 2, 6])
+def test_a_moving_camera_beats_even_bins_on_twice_the_pixels(speed):
+    frames = pan(speed)
+    assert last_score(frames) > last_score(frames, 0.1, "uniform")
+
+
+def test_a_cut_leaves_no_trace_and_spends_the_budget():
     after = CAT[:160, :224]
-    assert max(losses_against_stills([ROOM] * 12 + [after], budget, after=12)) < 0.5
+    *_, cut, _, later = foveate.reconstruct_video([ROOM] * 10 + [after] * 3)
+    assert cut.share > 0.049
+    assert psnr(after, cut.image) > last_score([after], 0.02, "uniform") - 1
+    assert psnr(after, later.image) > last_score([after], 0.05, "uniform")
 
 
-@pytest.mark.parametrize("speed", [0.3, 1, 7])
 @pytest.mark.parametrize(
-    "world",
-    [COFFEE, ROCKET, np.dstack([skimage.data.grass()] * 3)],
-    ids=["coffee", "thin-lines", "grass"],
+    "profile",
+    [
+        Profile(electrons=100, read_noise=2),
+        Profile(latency=2, exposures=1, motion=0.5),
+        Profile(colour_filter="monochrome"),
+        "superpixel",
+    ],
+    ids=["dim", "timed", "monochrome", "bayer"],
 )
-def test_a_moving_camera_costs_under_a_decibel_against_stills(world, speed):
-    shifts = [0] * 25 + [speed * n for n in range(1, 7)]
-    views = {x: ndimage.shift(world[:128, :240], (0, -x, 0), order=1)[:, :192] for x in set(shifts)}
-    assert max(losses_against_stills([views[x] for x in shifts], after=25)) < 1
+def test_every_camera_keeps_its_memory_in_one_exposure(profile):
+    scene = ROOM[:96, :128]
+    truth = foveate.reconstruct(scene, 1, profile=profile if _is_grey(profile) else "ideal").image
+    results = list(foveate.reconstruct_video([scene] * 16, profile=profile))
+    assert {len(result.glimpses) for result in results} == {1}
+    assert all(result.share <= 0.05 for result in results)
+    assert psnr(truth, results[-1].image) > psnr(truth, results[0].image) + 2
+
+
+def _is_grey(profile):
+    return Profile.load(profile).colour_filter == "monochrome"
+
+
+@pytest.mark.parametrize("latency", [0, 1, 2])
+def test_a_readout_depends_only_on_frames_that_the_camera_had_time_for(latency):
+    def readouts(third):
+        frames = [ROOM[:64, :96]] * 2 + [third] * 4
+        results = foveate.reconstruct_video(frames, profile=Profile(latency=latency))
+        return [result.glimpses[0].readout for result in results]
+
+    same = [a == b for a, b in zip(readouts(ROOM[:64, :96]), readouts(CAT[:64, :96]), strict=True)]
+    assert same.index(False) == 3 + latency
 
 
 @pytest.mark.parametrize("preset", ["default", "uniform"])
 @pytest.mark.parametrize("budget", [None, 0.02, 0.6, 1])
 def test_every_frame_keeps_to_its_budget_and_replays_exactly(preset, budget):
-    frames = [with_walker(n)[:150, :203] for n in range(6)]
-    replay = VideoObserver(150, 203, budget, preset)
+    frames = [with_walker(n)[:102, :131] for n in range(4)]
+    replay = VideoObserver(102, 131, budget, preset)
     for n, result in enumerate(foveate.reconstruct_video(frames, budget, preset, noise=1)):
         assert 0.85 * (budget or 0.05) < result.share <= (budget or 0.05)
         for glimpse in result.glimpses:
             assert glimpse.frame == n
-            replay.see(glimpse)
+            replay.see(Glimpse.from_bytes(glimpse.to_bytes()))
         np.testing.assert_array_equal(replay.reconstruct(), result.image)
+
+
+def test_a_recording_of_the_first_release_replays():
+    """Its frames held a still's glimpses, the diagonals of some cells, and some whole cells."""
+    still = foveate.reconstruct(ROOM, 0.05, profile="ideal-coded")
+    camera, replay = Camera(ROOM, profile="ideal-coded"), VideoObserver(160, 224)
+    corner = np.zeros((20, 28), np.uint8)
+    corner[:4, :4] = 1
+    diagonal = tuple(Superpixel(n, n, 1, 1) for n in range(8))
+    checks, whole = (
+        camera.read(Superpixels(160, 224, 8, (pattern,), corner))
+        for pattern in (diagonal, tiling(1))
+    )
+    look, *details = still.glimpses
+
+    for glimpse in (look, checks, *details, whole):
+        replay.see(glimpse)
+    np.testing.assert_array_equal(replay.reconstruct()[:32, :32], ROOM[:32, :32])
+    assert psnr(ROOM, replay.reconstruct()) > psnr(ROOM, still.image) - 0.5
+
+    replay.see(replace(look, frame=1))
+    assert psnr(ROOM, replay.reconstruct()) > psnr(ROOM, still.image) - 0.5
+
+
+def test_a_frame_in_tiles_has_no_seam():
+    wide = np.tile(COFFEE[100:164], (1, 2, 1))
+    frames = [wide[:, 3 * n :][:, :704] for n in range(8)]
+    *_, last = foveate.reconstruct_video(frames)
+    *_, part = foveate.reconstruct_video([frame[:, 64:640] for frame in frames])
+    seam = frames[-1][:, 320:384]
+    assert psnr(seam, last.image[:, 320:384]) > psnr(seam, part.image[:, 256:320]) - 1.5
+
+
+@pytest.mark.parametrize("latency", [0, 2])
+def test_windows_lie_where_the_target_will_be(latency):
+    def frame(n):
+        scene = np.full((360, 640, 3), 90, np.uint8)
+        scene[100 + 4 * n :, 100 + 14 * n :][:24, :24] = CAT[100:124, 160:184] * 0.5 + 127
+        return scene
+
+    frames = map(frame, range(8))
+    results = foveate.reconstruct_video(frames, 0.05, "windows", profile=Profile(latency=latency))
+    for n, result in enumerate(results):
+        x, y = 112 + 14 * n, 112 + 4 * n
+        held = [0 <= x - w.left < w.width and 0 <= y - w.top < w.height for w in result.windows]
+        assert result.share <= 0.05
+        if n < latency:
+            assert not held
+        elif n > latency:
+            assert any(held)
 
 
 def test_a_fovea_placed_by_hand_is_shown_over_memory():
@@ -85,6 +174,7 @@ def test_a_fovea_placed_by_hand_is_shown_over_memory():
     camera.advance(ROOM)
     observer.advance()
     observer.see(camera.read(observer.readout_at(Fovea(80, 80))))
+    observer.see(camera.read(observer.readout_at(Fovea(108, 80))))  # its rings cross the first
     np.testing.assert_array_equal(observer.reconstruct()[72:88, 72:88], ROOM[72:88, 72:88])
 
 
@@ -93,11 +183,11 @@ def test_memory_does_not_grow_with_the_clip():
     gc.disable()  # a frame's arrays must go when it ends, not when the collector next runs
     tracemalloc.start()
     try:
-        held = [tracemalloc.get_traced_memory()[0] for _ in islice(results, 20, 230, 100)]
+        held = [tracemalloc.get_traced_memory()[0] for _ in islice(results, 20, 101, 40)]
     finally:
         tracemalloc.stop()
         gc.enable()
-    assert held[2] - held[1] < 100_000
+    assert held[2] - held[1] < 40_000
 
 
 def test_videos_and_animations_give_a_result_for_each_frame(tmp_path):

@@ -133,14 +133,6 @@ def early_stop() -> str:
     return table(["front end", "mean pixels", "glimpses", top1, "early stop's lead"], rows)
 
 
-def video() -> str:
-    rows = (
-        [label(name), f"{psnr['frame']:.1f}", f"{psnr['boxes']:.1f}"]
-        for name, psnr in result("video")["psnr"].items()
-    )
-    return table(["front end", "PSNR of the frame", "PSNR in the people's boxes"], rows)
-
-
 def ideas() -> str:
     def row(run: dict) -> list[str]:
         changes = (
@@ -189,4 +181,4 @@ def write_pages() -> None:
         "faults": coded.accuracy([f"{kind}-0.1" for kind in faults], "0.1"),
         "early-stop": early_stop(),
     }
-    fill(DOCS / "results.md", video, ideas, **tables)
+    fill(DOCS / "results.md", ideas, **tables)

@@ -82,13 +82,6 @@ def footprint() -> str:
     ).format(**figures, peaks=", ".join(peaks))
 
 
-def pace() -> str:
-    return (
-        "{frames_a_second:.0f} frames a second, on one core. The process holds {settled_mb:.0f} MB "
-        "at frame 100, and {final_mb:.0f} MB at frame {frames}."
-    ).format_map(result("video")["pace"])
-
-
 def streams() -> str:
     rows = {
         "a glimpse's round trip": "{round_trip[stream_ms]:.2f} ms",
@@ -147,7 +140,7 @@ def loader() -> str:
 
 
 def write_pages() -> None:
-    makers = (targets, episode, large, interfaces, throughput, footprint, pace, streams, targeting)
+    makers = (targets, episode, large, interfaces, throughput, footprint, streams, targeting)
     machine = f"Measured on an {result('speed')['machine']}, with Linux."
     fill(DOCS / "speed.md", *makers, machine=machine)
     fill(DOCS / "deployment.md", sizing)

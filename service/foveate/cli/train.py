@@ -22,6 +22,7 @@ from foveate.observer.networks.models import (
     MANIFEST,
     POLICY,
     RECONSTRUCTOR,
+    VIDEO,
     WINDOWS,
 )
 from foveate.observer.presets import WINDOWS_BUDGET
@@ -48,7 +49,7 @@ def train(
         Path, Argument(help="A folder of photographs. Only --preset windows needs labels.")
     ],
     output: Annotated[Path, Option("--output", "-o", help="A new folder.")] = Path("trained"),
-    preset: Annotated[str, Option(help="default, binned or windows.")] = "default",
+    preset: Annotated[str, Option(help="default, binned, video or windows.")] = "default",
     bayer: Annotated[
         bool, Option("--bayer", help="Train default's reconstructor for a Bayer sensor.")
     ] = False,
@@ -79,7 +80,7 @@ def train(
         float | None,
         Option(
             help="The peak learning rate.",
-            show_default="0.0002; 0.0015 from scratch; 0.012 for windows",
+            show_default="0.0002; from scratch 0.0015, or 0.004 for video; 0.012 for windows",
         ),
     ] = None,
     size: Annotated[int, Option(help="The side at which your classifier sees images.")] = 224,
@@ -97,6 +98,9 @@ def train(
     threshold: Annotated[
         float, _for_windows("The lowest score of the detector's boxes.", min=0, max=1)
     ] = THRESHOLD,
+    clips: Annotated[
+        Path | None, Option(help="For --preset video: a folder of videos, or of folders of frames.")
+    ] = None,
     limit: Annotated[
         int | None,
         Option(
@@ -113,18 +117,20 @@ def train(
     """Train a preset's networks on your own photographs. Run it again to resume."""
     if from_scratch and start:
         raise OptionError("--from-scratch takes no --start")
-    check_choice("preset", preset, ["default"] if bayer else ["default", BINNED, WINDOWS])
+    check_choice("preset", preset, ["default"] if bayer else ["default", BINNED, VIDEO, WINDOWS])
     alone = BAYER if bayer else None if preset == "default" else preset  # it has no saccade policy
-    unused = _TEACHER_FLAGS if alone == WINDOWS else _WINDOW_FLAGS
+    own = {WINDOWS: _WINDOW_FLAGS, VIDEO: {"clips"}}.get(preset, _TEACHER_FLAGS)
+    unused = (_TEACHER_FLAGS | _WINDOW_FLAGS | {"clips"}) - own
     flags.allow_only(context, context.params.keys() - unused, f"the preset {preset}")
     if alone and (policy_minutes or policy_steps):
         raise OptionError(f"the {alone} model is a reconstructor alone; give no time for a policy")
     if not alone and policy_minutes is None and policy_steps is None:
         policy_minutes, policy_steps = minutes / 4, steps and math.ceil(steps / 4)
-    if from_scratch and not teacher and alone != WINDOWS:
+    if from_scratch and not teacher and "teacher" in own:
         say(f"note: the default teachers learnt from ImageNet: {', '.join(TEACHERS)}", err=True)
     if rate is None:  # fine-tuning is gentle, so that a short run keeps what its start had learnt
-        rate = 0.012 if alone == WINDOWS else 1.5e-3 if from_scratch else 2e-4
+        bold = 4e-3 if alone == VIDEO else 1.5e-3
+        rate = 0.012 if alone == WINDOWS else bold if from_scratch else 2e-4
     limit = limit or (2_000 if alone == WINDOWS else 20_000)
     with needs("train", "Training"):
         import torch
@@ -133,10 +139,11 @@ def train(
         from foveate_training.superpixel import train as superpixel
         from foveate_training.superpixel import train_binned_and_bayer
         from foveate_training.trainer import Duration
+        from foveate_training.video import train as video
         from foveate_training.windows import sources
         from foveate_training.windows import train as windows
 
-    def run(job: Job) -> superpixel.Scores | windows.Scores:
+    def run(job: Job) -> superpixel.Scores | video.Scores | windows.Scores:
         on_cpu = replace(job, device=torch.device("cpu"))
         if alone == WINDOWS:
             if detector:
@@ -145,6 +152,8 @@ def train(
                 scenes = sources.labelled(job, target or ())
             return windows.train(on_cpu, progress(scenes, "Reading scenes"), budget, start)
         first = None if from_scratch else start or foveate_weights.FOLDER
+        if alone == VIDEO:
+            return video.train(job, clips, first)
         if alone:
             return train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, first, size)
         policy = Duration(policy_minutes or 0, policy_steps)

@@ -82,8 +82,10 @@ class Observer:
         """Take in a glimpse. One that was not asked for makes the observer plan afresh."""
         check_size((glimpse.readout.height, glimpse.readout.width), (self.height, self.width))
         self._gaze.absorb(in_rgb := glimpse.in_rgb())
+        if glimpse.readout.colours != Colours.GREY:  # a frame read in grey keeps earlier colours
+            earlier = self._colour_seen and self.pixels_read > 0
+            self._colour_seen = earlier or not is_grey(in_rgb.samples)
         self.pixels_read += glimpse.readout.cost
-        self._colour_seen = self._colour_seen or not is_grey(in_rgb.samples)
         if glimpse.readout != self._asked:
             self._plan = None
         self._asked = None
@@ -107,7 +109,8 @@ class Observer:
     def _begin_frame(self, gaze: Gaze | None) -> None:
         self._gaze = gaze or self._preset.gaze(self._config)
         self._plan = self._asked = None
-        self.pixels_read, self.operations, self._colour_seen = 0, 0, False
+        self.pixels_read = self.operations = 0
+        self._colour_seen = gaze is not None and self._colour_seen
 
     def _readouts(self) -> Iterator[Readout]:
         """The gaze's plan. More exposures than it declares would get more than a frame's light."""

@@ -12,9 +12,10 @@ from foveate.observer.protocol import Gaze, ObserverConfig
 from foveate.observer.saccadic.gaze import Saccadic
 from foveate.observer.superpixel.bayer import BayerGaze
 from foveate.observer.superpixel.gaze import SuperpixelGaze, finest_bin
+from foveate.observer.video import planning
 from foveate.observer.video.gaze import VideoGaze
 from foveate.observer.windows.finders import Contrast, Trained
-from foveate.observer.windows.gaze import WindowsGaze
+from foveate.observer.windows.video import windows_gaze
 from foveate.options import DEFAULTS, Options
 from foveate.plugins import load_installed_plugins, load_plugin
 from foveate.profiles import Profile
@@ -48,12 +49,13 @@ def _default(config: ObserverConfig) -> Gaze:
     rows, columns = grid(config.height, config.width)
     if not rows * columns <= config.allowance < config.height * config.width:
         return EvenGaze(config)
+    if config.video and not config.options.policy and planning.runs_on(config):
+        return VideoGaze(config)
     if not (finest := finest_bin(config)):
         return BinnedGaze(config)
     if config.profile.colour_filter == "bayer":
         return BayerGaze(config, finest)
-    remembers = config.video and finest == 1 and not config.profile.shares_time
-    return VideoGaze(config) if remembers else SuperpixelGaze(config, finest)
+    return SuperpixelGaze(config, finest)
 
 
 def _has_superpixels(profile: Profile) -> bool:
@@ -62,11 +64,11 @@ def _has_superpixels(profile: Profile) -> bool:
 
 def _windows(config: ObserverConfig) -> Gaze:
     trained = WINDOWS in config.models.manifest
-    return WindowsGaze(config, Trained(config.models, WINDOWS) if trained else Contrast())
+    return windows_gaze(config, Trained(config.models, WINDOWS) if trained else Contrast())
 
 
 def _signs(config: ObserverConfig) -> Gaze:
-    return WindowsGaze(config, Trained(config.models, SIGNS))
+    return windows_gaze(config, Trained(config.models, SIGNS))
 
 
 def _exposes_twice(profile: Profile) -> bool:

@@ -10,11 +10,10 @@ from itertools import product
 
 import numpy as np
 
-from foveate.arrays import Samples
+from foveate.arrays import Mask, Planes, Samples
 from foveate.camera.superpixels import CELL, Superpixels, grid, tiling
 from foveate.light import AS_CODED, SRGB, ToneCurve
 from foveate.observer.policies import contrast
-from foveate.observer.regions import best
 from foveate.observer.superpixel.canvas import ROUNDING_VARIANCE, Canvas
 
 MOST_BLOCKS, SHARE = 48, 0.25
@@ -45,7 +44,7 @@ def check_readout(canvas: Canvas, allowance: int) -> Superpixels | None:
     inside = np.s_[: canvas.height // block, : canvas.width // block]
     open_blocks[inside] = canvas.splittable(block)[inside]
     count = min(MOST_BLOCKS, int(SHARE * allowance) // 4)
-    if not (chosen := best(contrast(canvas, block), open_blocks, count)).any():
+    if not (chosen := _best(contrast(canvas, block), open_blocks, count)).any():
         return None
     patterns = (tiling(block // 2, block),)
     return Superpixels(canvas.height, canvas.width, block, patterns, chosen.view(np.uint8))
@@ -69,3 +68,12 @@ def calibrate(canvas: Canvas, readout: Superpixels, samples: Samples, noise: flo
         canvas.curve = _CURVES[fit]
     else:
         canvas.noise = max(canvas.noise, DISTRUST, min(round(math.sqrt(variances[fit])), 255))
+
+
+def _best(scores: Planes, among: Mask, count: int) -> Mask:
+    """The `count` blocks of `among` that score highest, or all of them if there are fewer."""
+    chosen = np.zeros_like(among)
+    if count > 0:
+        candidates = np.flatnonzero(among)
+        chosen.flat[candidates[np.argsort(-scores[among], kind="stable")[:count]]] = True
+    return chosen

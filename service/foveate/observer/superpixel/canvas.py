@@ -12,7 +12,6 @@ noise this is plain derivation; with noise it trusts a difference of samples les
 is done on light, between the decoding and the encoding of the camera's tone curve.
 """
 
-import copy
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -22,7 +21,6 @@ from numpy.typing import NDArray
 from foveate.arrays import Mask, Planes, Samples, batches
 from foveate.camera.superpixels import BLOCKS, CELL, Pattern, Superpixels, footprints, grid
 from foveate.light import SRGB
-from foveate.observer.regions import Box, scaled
 
 ACROSS, DOWN, DIAGONAL, NOISE = range(4)
 
@@ -85,19 +83,6 @@ class Canvas:
         light = self.curve.decode(self.means)
         parts = (light[:, y::n, x::n] for y in range(n) for x in range(n))
         return self.curve.encode(sum(parts, np.zeros((), np.float32)) / np.float32(n * n))
-
-    def crop(self, box: Box) -> Canvas:
-        """A canvas that views these cells of this one."""
-        part, (rows, columns) = copy.copy(self), scaled(box, CELL)
-        part.height = min(rows.stop, self.height) - rows.start
-        part.width = min(columns.stop, self.width) - columns.start
-        part.means = self.means[:, *scaled(box, CELL // self.bin)]
-        part.depth = self.depth[:, *scaled(box, CELL // 2)]
-        return part
-
-    def pixelwise(self) -> Mask:
-        """The cells that start with single pixels, as those of a hand-placed fovea do."""
-        return np.asarray(self.depth[DIAGONAL, :: CELL // 2, :: CELL // 2] == len(BLOCKS))
 
     def busy(self) -> Mask:
         """The cells that are not plain. Steps are looked for at bin 4, which is quick."""

@@ -1,1 +1,1 @@
-"""The `default` preset on video: it remembers the scene, and reads what has changed."""
+"""The `default` preset on video: one exposure a frame, fused with what is remembered."""

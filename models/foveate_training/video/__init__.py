@@ -1,0 +1,1 @@
+"""The recurrent network of the `default` preset on video, and its training."""
