@@ -120,8 +120,9 @@ def test_every_frame_keeps_to_its_budget_and_replays_exactly(preset, budget):
 
 def test_a_recording_of_the_first_release_replays():
     """Its frames held a still's glimpses, the diagonals of some cells, and some whole cells."""
-    still = foveate.reconstruct(ROOM, 0.05, profile="ideal-coded")
-    camera, replay = Camera(ROOM, profile="ideal-coded"), VideoObserver(160, 224)
+    scene = (2.0 * ROOM - 128).clip(0, 255).astype(np.uint8)  # derived values overshoot its black
+    still = foveate.reconstruct(scene, 0.05, profile="ideal-coded")
+    camera, replay = Camera(scene, profile="ideal-coded"), VideoObserver(160, 224)
     corner = np.zeros((20, 28), np.uint8)
     corner[:4, :4] = 1
     diagonal = tuple(Superpixel(n, n, 1, 1) for n in range(8))
@@ -133,11 +134,11 @@ def test_a_recording_of_the_first_release_replays():
 
     for glimpse in (look, checks, *details, whole):
         replay.see(glimpse)
-    np.testing.assert_array_equal(replay.reconstruct()[:32, :32], ROOM[:32, :32])
-    assert psnr(ROOM, replay.reconstruct()) > psnr(ROOM, still.image) - 0.5
+    np.testing.assert_array_equal(replay.reconstruct()[:32, :32], scene[:32, :32])
+    assert psnr(scene, replay.reconstruct()) > psnr(scene, still.image) - 0.5
 
     replay.see(replace(look, frame=1))
-    assert psnr(ROOM, replay.reconstruct()) > psnr(ROOM, still.image) - 0.5
+    assert psnr(scene, replay.reconstruct()) > psnr(scene, still.image) - 0.5
 
 
 def test_a_frame_in_tiles_has_no_seam():

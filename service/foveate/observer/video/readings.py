@@ -86,7 +86,7 @@ def _derived(glimpses: Sequence[Glimpse], config: ObserverConfig) -> tuple[Plane
     cells = canvas.depth.reshape(-1, rows, CELL // 2, columns, CELL // 2)
     least, most = cells.min((2, 4)), cells.max((2, 4))
     uneven = (least != most)[: DIAGONAL + 1].any(0) | (most[DIAGONAL] < most[:DIAGONAL].min(0))
-    levels = canvas.at(1)
+    levels = canvas.at(1).clip(0, 255)  # a derived value may overshoot
     if uneven.any():
         margins = (0, -config.height % CELL), (0, -config.width % CELL), (0, 0)
         rebuilt = np.moveaxis(np.pad(still.picture(), margins, "edge"), -1, 0)
