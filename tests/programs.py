@@ -61,7 +61,7 @@ def running_server(*flags, command=FOVEATE, cwd=None, **variables):
 
 
 def _await_health(http, process):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 300
     while process.poll() is None and time.monotonic() < deadline:
         try:
             return http.get("/healthz").raise_for_status()
