@@ -13,8 +13,27 @@ import foveate
 import tests.images.samples  # noqa: F401 (it lets Pillow write HEIF)
 from foveate.images import read_scene
 from foveate.images.writer import encode
-from tests.server.playground.visitor import click_at, numbers, press, saved, settled, slide, upload
+from tests.server.playground.visitor import (
+    click_at,
+    drop_script,
+    numbers,
+    press,
+    saved,
+    settled,
+    slide,
+    upload,
+)
 from tests.server.streaming import eventually, open_streams
+
+
+def test_it_opens_on_a_sign_that_the_windows_read_better_and_that_can_be_steered_to(visit, server):
+    page = visit(server, street=True)
+    assert 1.5 <= numbers(page, "#share")[0] <= 2
+    expect(page.locator("#magnified-claim")).to_have_text("Foveated is better")
+    ours, rival = numbers(page, "#magnified-reason")
+    assert ours > 3 * rival
+    press(page, "Steer it yourself")
+    expect(page.locator("#samples .note")).to_contain_text("2 exposures")
 
 
 def test_the_pictures_are_the_librarys_and_the_better_one_is_marked(visit, server, scene):
@@ -34,10 +53,12 @@ def test_the_pictures_are_the_librarys_and_the_better_one_is_marked(visit, serve
     }"""
     assert page.locator("#ours .stage canvas").evaluate(on_top)  # so a right-click takes it
 
-    page.get_by_label("Preset").select_option("uniform")
+    press(page, "Steer it yourself")
+    page.get_by_label("Preset").select_option("uniform")  # which has no fovea to steer
     expect(settled(page).locator("#whole-claim")).to_have_text("Evenly binned is better")
     expect(page.locator("#binned .stage.better")).to_be_visible()
     expect(page.locator("#ours .better")).to_have_count(0)
+    expect(page.locator("#steer")).to_be_disabled()
     eventually(lambda: open_streams(server) == 0)
 
 
@@ -65,6 +86,8 @@ def test_other_presets_and_cameras_run_and_pairs_that_cannot_are_disabled(visit,
         assert np.array_equal(saved(settled(page), "Foveated"), expected.image)
         assert saved(page, "What was read").any()
     expect(page.locator("#preset [value=default]")).to_be_disabled()
+    press(page, "Cat")  # whose own preset is `default`
+    expect(page.get_by_label("Preset")).to_have_value("windows")
 
 
 def test_steering_stops_at_the_budget_and_goes_on_with_a_larger_one(visit, server, scene):
@@ -85,8 +108,8 @@ def test_steering_stops_at_the_budget_and_goes_on_with_a_larger_one(visit, serve
     expect(page.locator("#hint")).not_to_contain_text("budget")
 
 
-def test_a_finger_steers_before_it_lifts_and_errors_are_on_a_phones_screen(visit, server):
-    page = visit(server, width=360, has_touch=True, is_mobile=True)
+def test_a_finger_steers_before_it_lifts_and_errors_are_on_a_phones_screen(phone, visit, server):
+    page = visit(server, phone)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     slide(page, "Budget", math.log10(0.5))
     press(page, "Steer it yourself")
@@ -113,20 +136,13 @@ def test_files_are_read_as_the_server_reads_them_and_shrinking_is_told(visit, se
         upload(page, file.getvalue())
         assert np.array_equal(saved(settled(page), "The scene"), read_scene(file.getvalue()))
 
-    files = page.evaluate_handle(
-        """(bytes) => {
-            const files = new DataTransfer();
-            files.items.add(new File([Uint8Array.from(bytes)], "wide.png"));
-            return files;
-        }""",
-        list(encode(np.full((32, 3200, 3), 90, np.uint8))),
-    )
-    page.dispatch_event("h1", "drop", {"dataTransfer": files})
+    page.evaluate(drop_script(encode(np.full((32, 3200, 3), 90, np.uint8))))
     *sizes, share = numbers(settled(page), "#scene .note")
     assert sizes == [3200, 32, 1600, 16]
     assert share == pytest.approx(numbers(page, "#share")[0] / 4, abs=0.1)
-    with page.expect_popup():  # so the upload stays
-        page.get_by_role("link", name="API").click()
+    expect(page.locator("h1")).to_contain_text("of a shrunk copy")
+    api = page.get_by_role("link", name="API")
+    expect(api).to_have_attribute("target", "_blank")  # so the upload stays
 
 
 def test_the_chart_shows_a_full_link_and_never_more(visit, server):

@@ -16,6 +16,15 @@ def upload(page, file, name="scene.png"):
     page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": file})
 
 
+def drop_script(file):
+    """JavaScript that drops a file on the page."""
+    return f"""() => {{
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([Uint8Array.fromHex("{file.hex()}")], "scene.png"));
+        document.dispatchEvent(new DragEvent("drop", {{ dataTransfer }}));
+    }}"""
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 

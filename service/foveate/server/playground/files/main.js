@@ -7,7 +7,7 @@ import { clamp } from "./pictures.js";
 import { render } from "./render.js";
 import { Run } from "./run.js";
 import { Webcam, lastFrame, still } from "./sources.js";
-import { NO_ANSWER, changes, runs, state, update } from "./state.js";
+import { NO_ANSWER, UNSTEERED, changes, state, update } from "./state.js";
 
 /**
  * @import { Source } from "./sources.js"
@@ -27,7 +27,7 @@ let run;
 function ask(changed = {}) {
   run?.end();
   update({ ...NO_ANSWER, ...changed });
-  if (state.source) (run = new Run(state.source)).play(stopWebcam);
+  if (state.source) (run = new Run(state.source)).play(keepLastFrame);
 }
 
 /** @param {Source} source @param {Partial<State>} [settings] */
@@ -37,14 +37,14 @@ function choose(source, settings) {
   const own =
     suggested && state.preset !== "default" ? { preset: "default", budget: undefined } : {};
   state.source?.release?.();
-  ask({ source, steered: false, looks: [], aim: undefined, lens: undefined, ...(settings ?? own) });
+  ask({ source, ...UNSTEERED, lens: undefined, ...(settings ?? own) });
 }
 
-function stopWebcam() {
-  const { source, lens } = state;
-  if (!(source instanceof Webcam)) return;
-  if (source.last) choose(lastFrame(source.last), { lens });
-  else if (!state.problem) $("sources").querySelector(".sample").click();
+/** Go on with the webcam's last frame. False if it has given none. */
+function keepLastFrame() {
+  const frame = state.source instanceof Webcam && state.source.last;
+  if (frame) choose(lastFrame(frame), { lens: state.lens });
+  return Boolean(frame);
 }
 
 /** @param {FileList | undefined} files */
@@ -71,10 +71,12 @@ for (const button of $("sources").querySelectorAll(".sample")) {
   const { preset, lens } = button.dataset;
   const source = still(button.id, alt, async (client) => (await client.request(src)).body);
   const settings = { preset, budget: undefined, lens: lens && JSON.parse(lens) };
-  button.onclick = () =>
-    choose(source, !state.offer || runs(state.offer, preset, state.profile) ? settings : {});
+  button.onclick = () => choose(source, settings);
 }
-$("webcam").onclick = () => (state.source?.live ? stopWebcam() : choose(new Webcam()));
+$("webcam").onclick = () => {
+  if (!state.source?.live) choose(new Webcam());
+  else if (!keepLastFrame()) $("street").click();
+};
 $("upload").onclick = () => $("file").click();
 $("file").onchange = () => {
   chooseFile($("file").files);
@@ -109,7 +111,7 @@ document.onkeydown = (event) => {
   pointAt({ x: lens.x + right / scene.width, y: lens.y + down / scene.height });
 };
 
-$("policy").onclick = () => ask({ steered: false, looks: [], aim: undefined });
+$("policy").onclick = () => ask(UNSTEERED);
 $("steer").onclick = () => {
   ask({ steered: true, looks: [] });
   pointAt(state.lens ?? MIDDLE);
@@ -127,4 +129,4 @@ $("unlock").onsubmit = (/** @type {Event} */ event) => {
   event.preventDefault();
   ask({ key: $("key").value.trim() });
 };
-$("sources").querySelector(".sample").click();
+$("street").click();

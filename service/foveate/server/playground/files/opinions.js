@@ -3,7 +3,7 @@
 import { parse } from "./wire.js";
 
 /**
- * @import { Client, Rectangle } from "./foveate.js"
+ * @import { Box, Client, Rectangle } from "./foveate.js"
  * @import { Offer } from "./state.js"
  * @typedef {{ name: string, confidence: number }} Label
  * @typedef {Label & { box: Rectangle }} Detection
@@ -17,20 +17,27 @@ const SAME_TARGET = 0.5;
 
 /** @param {Client} client @param {Offer} offer @param {Blob} file @returns {Promise<Opinion>} */
 export async function opinionOf(client, offer, file) {
-  /** @param {string} path */
-  const post = async (path) =>
-    parse(await (await client.request(path, WHOLE, "application/json", file)).body.text());
-  return {
-    label: offer.classifier ? labelOf((await post("v1/classify")).labels[0]) : undefined,
-    detections: offer.detector ? (await post("v1/detect")).boxes.map(detectionOf) : undefined,
-  };
+  /** @type {Opinion} */
+  const opinion = {};
+  if (offer.classifier) {
+    const { body } = await client.request("v1/classify", WHOLE, "application/json", file);
+    opinion.label = labelOf(parse(await body.text()).labels[0]);
+  }
+  if (offer.detector)
+    opinion.detections = (await client.detect(file, WHOLE)).boxes.map(detectionOf);
+  return opinion;
 }
 
 /** How many of the scene's detections a picture has too. @param {Detection[]} found @param {Detection[]} inScene */
 export function matches(found, inScene) {
-  return inScene.filter(({ name, box }) =>
-    found.some((each) => each.name === name && overlap(each.box, box) >= SAME_TARGET),
-  ).length;
+  const unmatched = [...found];
+  for (const { name, box } of inScene) {
+    const n = unmatched.findIndex(
+      (each) => each.name === name && overlap(each.box, box) >= SAME_TARGET,
+    );
+    if (n >= 0) unmatched.splice(n, 1);
+  }
+  return found.length - unmatched.length;
 }
 
 /** Intersection over union. @param {Rectangle} a @param {Rectangle} b */
@@ -41,7 +48,7 @@ function overlap(a, b) {
   return shared / (a.width * a.height + b.width * b.height - shared);
 }
 
-/** @param {any} found One of the route's boxes. @returns {Detection} */
+/** @param {Box} found @returns {Detection} */
 function detectionOf({ left, top, right, bottom, score, label, text }) {
   const box = { x: left, y: top, width: right - left, height: bottom - top };
   return { name: text ? `“${text}”` : (label ?? "target"), confidence: score, box };

@@ -117,5 +117,5 @@ function said({ label, detections, failure }) {
     if (detections.length > NAMED) named.push(`and ${detections.length - NAMED} more`);
     lines.push(`Detector: ${named.join(", ") || "nothing"}.`);
   }
-  return lines.join(" ");
+  return lines.join("\n");
 }

@@ -2,11 +2,14 @@
 
 import { $, element, setText } from "./dom.js";
 import { Pane } from "./panes.js";
-import { runs } from "./state.js";
+import { hasFovea, runs } from "./state.js";
 import { verdict } from "./verdict.js";
 import { PRESETS, PROFILES, compact, counted, percent } from "./words.js";
 
-/** @import { State } from "./state.js" */
+/**
+ * @import { Scene } from "./sources.js"
+ * @import { State } from "./state.js"
+ */
 
 const panes = {
   scene: new Pane("scene"),
@@ -31,6 +34,7 @@ function renderStatus(state) {
   $("main").classList.toggle("steered", state.steered);
   setText("work", busy && work ? `${work}…` : "");
   setText("share", percent(shareRead(state)));
+  setText("whole", state.scene && isShrunk(state.scene) ? "a shrunk copy" : "the pixels");
   setText("hint", hint(state));
   $("hint").classList.toggle("warning", state.spent);
   $("problem").hidden = !problem;
@@ -42,7 +46,7 @@ function renderStatus(state) {
 /** @param {State} state */
 function hint({ steered, spent, reading, source }) {
   if (!steered)
-    return "The magnifier starts on a place that was read closely. Drag it, or click and use the arrow keys.";
+    return "Drag on a picture to move the magnifier, or click it and press the arrow keys.";
   if (!spent) return "Click, drag or press the arrow keys to move the fovea.";
   const again = reading?.glimpses && !source?.live ? ", or start again" : "";
   return `That look was not taken: it would pass the budget. Raise the budget, shrink the fovea${again}.`;
@@ -107,12 +111,16 @@ function sceneNote({ scene, reading }) {
   if (!scene) return "";
   const { width, height, original, warning } = scene;
   const ofOriginal = (reading?.pixels ?? 0) / (original.width * original.height);
-  const size =
-    original.width > width || original.height > height
-      ? `Shrunk from ${original.width}×${original.height} to ${width}×${height}, so the samples ` +
-        `are ${percent(ofOriginal)} of the original's pixels.`
-      : `All ${width}×${height} pixels, to compare with.`;
+  const size = isShrunk(scene)
+    ? `Shrunk from ${original.width}×${original.height} to ${width}×${height}, so the samples ` +
+      `are ${percent(ofOriginal)} of the original's pixels.`
+    : `All ${width}×${height} pixels, to compare with.`;
   return warning ? `${warning} ${size}` : size;
+}
+
+/** @param {Scene} scene */
+function isShrunk({ width, height, original }) {
+  return original.width > width || original.height > height;
 }
 
 /** @param {State} state */
@@ -131,6 +139,7 @@ function renderControls({
   setText("webcam", source?.live ? "Stop webcam" : "Webcam");
   $("policy").ariaPressed = String(!steered);
   $("steer").ariaPressed = String(steered);
+  $("steer").disabled = !hasFovea(preset);
   setText("steer", steered && !source?.live ? "Start again" : "Steer it yourself");
 
   if (offer) {

@@ -71,8 +71,8 @@ export class Run {
   async #attempt() {
     // Asked each time, since a server may come back with other settings.
     this.#offer = parse(await (await this.#client.request("playground/offer")).body.text());
-    const { preset, profile, budget } = runnable(this.#offer, state);
-    this.#update({ offer: this.#offer, preset, profile, budget });
+    this.#update({ offer: this.#offer, ...runnable(this.#offer, state) });
+    const { preset, budget } = state;
     const scene = await this.#source.capture(this.#client);
     if (!this.#source.live) this.#update({ scene });
     const video = this.#source.live && !state.steered;
@@ -214,7 +214,7 @@ export class Run {
     for (const [subject, picture] of Object.entries({ ours, binned, scene })) {
       const { opinions = {} } = this.#frame;
       if (!picture || subject in opinions || state.aim) continue;
-      this.#show({ work: "Asking the server's model" });
+      this.#show({ work: "Asking the model" });
       const known = picture === scene ? sceneOpinions.get(scene) : undefined;
       const opinion = known ?? (await this.#opinionOf(picture));
       if (picture === scene && !opinion.failure) sceneOpinions.set(scene, opinion);

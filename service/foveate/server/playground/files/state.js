@@ -50,7 +50,7 @@
  * @typedef {Question & Tools & Answer} State
  */
 
-/** The part of an answer that one more glimpse makes out of date. @type {Partial<Answer>} */
+/** The part of an answer that one more glimpse makes out of date. */
 export const NO_COMPARISON = { binned: undefined, noRival: undefined, opinions: {} };
 
 export const NO_ANSWER = {
@@ -58,14 +58,16 @@ export const NO_ANSWER = {
   scene: undefined,
   reading: undefined,
   ours: undefined,
-  opinions: {},
   spent: false,
   work: "Opening the scene",
   problem: undefined,
 };
 
+/** @type {Pick<State, "steered" | "looks" | "aim">} */
+export const UNSTEERED = { steered: false, looks: [], aim: undefined };
+
 /** @type {Readonly<State>} */
-export let state = { steered: false, looks: [], key: "", rate: 30_000, radius: 16, ...NO_ANSWER };
+export let state = { ...UNSTEERED, key: "", rate: 30_000, radius: 16, ...NO_ANSWER };
 
 /** It has a `change` event for each update. */
 export const changes = new EventTarget();
@@ -81,14 +83,20 @@ export function runs({ presets }, preset, profile = "") {
   return presets.some(({ name, profiles }) => name === preset && profiles.includes(profile));
 }
 
+/** @param {string} [preset] */
+export function hasFovea(preset) {
+  return preset !== "binned" && preset !== "uniform";
+}
+
 /**
- * The question's preset, profile and budget, or the nearest that this server runs.
+ * The question, or the nearest that this server runs.
  * @param {Offer} offer @param {Question} question
  */
 export function runnable({ presets, profiles }, question) {
   const profile = profiles.find((name) => name === question.profile) ?? profiles[0];
   const able = presets.filter((preset) => preset.profiles.includes(profile));
   const asked = able.find(({ name }) => name === question.preset);
-  const preset = asked ?? able[0];
-  return { profile, preset: preset.name, budget: (asked && question.budget) ?? preset.budget };
+  const preset = asked ?? able.find(({ name }) => hasFovea(name)) ?? able[0];
+  const budget = (asked && question.budget) ?? preset.budget;
+  return { profile, preset: preset.name, budget, ...(hasFovea(preset.name) ? {} : UNSTEERED) };
 }
