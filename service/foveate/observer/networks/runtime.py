@@ -29,6 +29,19 @@ def session(path: Path, provider: str = CPU) -> InferenceSession:
         return _load(path, written, provider)
 
 
+def share_arena() -> None:
+    """Give this process's later sessions one memory arena. Call it once, and do not fork after.
+
+    An arena keeps the most that it ever needed, so with one each, memory is the sum of all models'.
+    """
+    import onnxruntime as ort
+
+    memory = ort.OrtMemoryInfo(
+        "Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT
+    )
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
+
+
 @lru_cache(maxsize=16)
 def _load(path: Path, written: int, provider: str) -> InferenceSession:
     import onnxruntime
@@ -40,6 +53,7 @@ def _load(path: Path, written: int, provider: str) -> InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # a plan is kept for every input shape, without bound
+    options.add_session_config_entry("session.use_env_allocators", "1")  # see `share_arena`
     options.log_severity_level = 3
     graph = _for_gpu(path) if provider in GPU_PROVIDERS else path
     try:

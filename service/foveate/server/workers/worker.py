@@ -19,6 +19,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from foveate.cancellation import Cancelled, cancel_when
 from foveate.errors import FoveateError
+from foveate.observer.networks.runtime import share_arena
 from foveate.plugins import load_installed_plugins, load_plugin
 
 LENGTH = struct.Struct("<Q")
@@ -85,6 +86,7 @@ def main(lanes: Sequence[socket], orders: Connection, plugins: Sequence[str]) ->
     # A terminal and systemd signal every process, but work in flight is to finish.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    share_arena()
     load_plugins(plugins)
     served = [_Lane(lane) for lane in lanes]
     threading.Thread(target=_until_failure, args=[lambda: _obey(orders, served)]).start()
