@@ -26,7 +26,8 @@ def test_the_simulated_sensor_gives_what_the_camera_does():
     assert len(np.unique(reading.depth.reshape(2, -1), axis=1).T) > 4
 
     simulated = Binning()(light_of(scene), torch.tensor(reading.depth)[None].float())
-    np.testing.assert_allclose(simulated[0].clamp(min=0).sqrt(), reading.samples, atol=0.009)
+    # Near black, rounding to a grey level moves the root of light by up to 0.0123.
+    np.testing.assert_allclose(simulated[0].clamp(min=0).sqrt(), reading.samples, atol=0.013)
 
 
 def test_motion_is_found_from_the_means_of_cells():
