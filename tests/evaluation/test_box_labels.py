@@ -159,6 +159,12 @@ def test_a_scene_with_no_boxes_is_a_negative_unless_its_labels_were_bad(tmp_path
     assert all(part in report for part, report in zip(expected, reports, strict=True))
 
 
+def test_a_coco_class_with_no_name_is_called_by_its_number(tmp_path):
+    labels = coco().replace('"señal"', "null")
+    (scene,), _ = read(tmp_path, {"a.png": None, "annotations.json": labels})
+    assert scene.boxes[0].label == "0"
+
+
 def test_a_missing_images_labels_do_not_go_to_its_namesake(tmp_path):
     files = {"labels/train/a.txt": YOLO, "labels/val/a.txt": "", "labels/val/a.2.txt": YOLO}
     (scene,), reports = read(tmp_path, files | {"images/val/a.png": None})

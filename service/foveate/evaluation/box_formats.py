@@ -63,7 +63,10 @@ def read_coco(files: Sequence[Path], report: Report) -> Iterator[ImageLabels]:
 
 
 def _coco_images(path: Path, document: dict[str, Any], report: Report) -> Iterator[ImageLabels]:
-    names = {str(each["id"]): str(each["name"]) for each in document.get("categories") or ()}
+    names = {
+        str(each["id"]): str(each.get("name") or "").strip()
+        for each in document.get("categories") or ()
+    }
     images: dict[str, ImageLabels] = {}
     for image in document["images"]:
         size = _size(image.get("width"), image.get("height"))
@@ -93,7 +96,7 @@ def _coco_box(annotation: dict[str, Any], names: Mapping[str, str]) -> Box | Non
     category = str(annotation.get("category_id", ""))
     return Box(
         *edges,
-        label=names.get(category, category) or None,
+        label=names.get(category) or category or None,
         text=None if text is None else str(text),
         class_id=int(category) if category.isdecimal() else None,
     )

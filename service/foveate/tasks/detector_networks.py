@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import yaml
@@ -24,6 +24,7 @@ _STRIDE, _LETTERBOX = 32, 114
 _LINE_HEIGHT, _LONGEST_LINE = 48, 2048
 _ONNX_TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16}
 _PLAIN: tuple[Colour, Colour] = (0, 0, 0), (1, 1, 1)
+_IMAGENET = cast(tuple[Colour, Colour], (IMAGENET_MEAN, IMAGENET_STD))
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class DetectorNetwork:
         """The mean and deviation that it states, or else those of its family."""
         if self.characters:
             return (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
-        usual = (IMAGENET_MEAN, IMAGENET_STD) if is_detr(self.outputs) else _PLAIN
+        usual = _IMAGENET if is_detr(self.outputs) else _PLAIN
         return self.statistics or usual
 
     def answer(self, picture: Picture, mean: Colour, std: Colour, classes: int) -> dict[str, Any]:
@@ -133,7 +134,7 @@ def from_onnx(path: Path, provider: str) -> DetectorNetwork:
         stated |= _from_metadata(session.get_modelmeta().custom_metadata_map)
     except (yaml.YAMLError, ValueError, TypeError, AttributeError) as error:
         raise ModelError(f"cannot use what {path} states of itself: {error}") from error
-    dtype = np.dtype(_ONNX_TYPES.get(image.type, np.float32))
+    dtype: np.dtype[Any] = np.dtype(_ONNX_TYPES.get(image.type, np.float32))
     return DetectorNetwork(path.name, shape, dtype, outputs, run, **stated)
 
 
@@ -152,10 +153,7 @@ def _from_metadata(metadata: Mapping[str, str]) -> dict[str, Any]:
 def _from_configs(path: Path) -> dict[str, Any]:
     """What transformers writes beside its export, or above the folder `onnx`."""
     folder = path.parent.parent if path.parent.name == "onnx" else path.parent
-    config, processor = (
-        json.loads(read_text(file)) if file.is_file() else {}
-        for file in (folder / "config.json", folder / "preprocessor_config.json")
-    )
+    config, processor = _json(folder / "config.json"), _json(folder / "preprocessor_config.json")
     stated: dict[str, Any] = {
         "classes": {int(number): name for number, name in config.get("id2label", {}).items()}
     }
@@ -164,6 +162,10 @@ def _from_configs(path: Path) -> dict[str, Any]:
     elif processor.keys() >= {"image_mean", "image_std"}:
         stated["statistics"] = tuple(processor["image_mean"]), tuple(processor["image_std"])
     return stated
+
+
+def _json(path: Path) -> Any:
+    return json.loads(read_text(path)) if path.is_file() else {}
 
 
 def from_address(address: str, timeout: float) -> DetectorNetwork:
