@@ -1,8 +1,5 @@
 """The tables of docs/acquisition.md and docs/tracking.md."""
 
-from statistics import mean
-from typing import Any
-
 from benchmarks.pages import DOCS, Record, fill, records, result, table, with_interval
 
 SEARCHES = (
@@ -73,28 +70,18 @@ def margins() -> str:
 
 
 def video() -> str:
-    """Each camera's first run is at the detector's own threshold."""
-    runs: dict[str, list[dict[str, Any]]] = {}
-    for run in result("targeting/video"):
-        runs.setdefault(run["camera"], []).append(run)
+    results, keys = result("targeting/video"), ("HOTA", "MOTA", "IDF1")
+    clips = sorted(results["ours"]["foveated"])
 
-    def kept(camera: str, frames: str) -> list[float]:
-        pairs = zip(runs[camera], runs["full frames"], strict=True)
-        return [ours[frames]["HOTA"] / full[frames]["HOTA"] for ours, full in pairs]
+    def cell(run: dict[str, float] | None) -> str:
+        return " / ".join(f"{100 * run[key]:.1f}" for key in keys).replace("-", "−") if run else ""
 
-    def row(camera: str) -> tuple[str, ...]:
-        run, shares = runs[camera][0], kept(camera, "all")
-        return (
-            camera,
-            f"{run['share']:.0%}",
-            *(f"{100 * score:.1f}" for score in run["all"].values()),
-            f"{shares[0]:.1%}",
-            f"{kept(camera, 'held_out')[0]:.1%}",
-            f"{mean(shares):.1%} ({min(shares):.1%} to {max(shares):.1%})",
-        )
-
-    shares = "HOTA kept", "kept, frames 401 to 795", "kept, mean of five thresholds"
-    return table(("camera", "pixels", *runs["full frames"][0]["all"], *shares), map(row, runs))
+    rows = (
+        (rival, camera, *(cell(runs.get(clip)) for clip in clips))
+        for rival, cameras in results.items()
+        for camera, runs in cameras.items()
+    )
+    return table(("detector", "camera", *clips), rows)
 
 
 def bandwidth() -> str:

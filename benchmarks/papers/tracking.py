@@ -3,24 +3,40 @@
 import contextlib
 import io
 import tempfile
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from benchmarks.pages import save
+from benchmarks.pages import result, save
 from foveate import files
-from foveate.images.clips import open_clip
 from foveate.ledger import Totals
-from foveate.targeting.video import BackgroundSubtraction, track_video
+from foveate.targeting.video import BackgroundSubtraction, Model, View, track_video
+from foveate.targeting.video.background import least_area
+from foveate.targeting.video.blobs import find_blobs
+from foveate.targeting.video.detection import Boxes
+from foveate.targeting.video.followers import AnyDetector
+from foveate.tasks.detectors import load_detector
 
 CAMERAS = {
     "full frames": (1, "uniform"),
     "foveated": (0.03, "default"),
     "evenly binned": (0.03, "uniform"),
 }
-THRESHOLDS = (30, 24, 27, 33, 36)
-"""The detector's own, and others: one swap of identities moves HOTA, so one run can be lucky."""
+RESULT = "targeting/video"
+
+
+class Mog2:
+    """OpenCV's mixture of Gaussians at its defaults, with shadows left out, before our blobs."""
+
+    def __init__(self) -> None:
+        self._subtractor = cv2.createBackgroundSubtractorMOG2()
+
+    def __call__(self, view: View) -> Boxes:
+        changed = np.asarray(self._subtractor.apply(view.fine) == 255, np.float32)
+        return find_blobs(view.enlarged(changed) > 0.5, least_area(view))
 
 
 def score(tracks: str, labels: str, frames: range) -> dict[str, float]:
@@ -42,23 +58,28 @@ def score(tracks: str, labels: str, frames: range) -> dict[str, float]:
         return {key: float(np.mean(kind().eval_sequence(data)[key])) for key, kind in kinds.items()}
 
 
-def main(video: Path, labels: Path, tuned_on: int = 400) -> None:
-    """LABELS is in MOT format. The frames after --tuned-on are also scored on their own."""
-    truth, results = labels.read_text(), []
-    for threshold, (name, (budget, preset)) in product(THRESHOLDS, CAMERAS.items()):
-        text, totals = "", Totals()
-        with open_clip(video) as clip:
-            for frame in track_video(clip.frames, budget, preset, BackgroundSubtraction(threshold)):
-                text += frame.mot()
-                totals += Totals.of([frame.glimpse])
-        end = totals.frames + 1
-        result = {
-            "camera": name,
-            "threshold": threshold,
-            "share": totals.share,
-            "all": score(text, truth, range(1, end)),
-            "held_out": score(text, truth, range(tuned_on + 1, end)),
-        }
-        print(result)
-        results.append(result)
-    save("targeting/video", results)
+def main(
+    name: str, video: Path, labels: Path, detector: str | None = None, size: int | None = None
+) -> None:
+    """Score the clip NAME, whose LABELS are in MOT format, and keep other clips' results.
+
+    With --detector, that model follows people in pictures whose longest side is --size.
+    """
+    rivals: dict[str, Callable[[], AnyDetector]] = {"ours": BackgroundSubtraction, "MOG2": Mog2}
+    if detector:
+        model = Model(load_detector(detector, size=size), labels=["person"])
+        rivals = {detector: lambda: model}
+    for (rival, make), (camera, (budget, preset)) in product(rivals.items(), CAMERAS.items()):
+        if (rival, camera) == ("MOG2", "foveated"):  # it would take each moved fovea for a thing
+            continue
+        text, totals, ids = "", Totals(), set[int]()
+        for frame in track_video(video, budget, preset, make()):
+            text += frame.mot()
+            totals += Totals.of([frame.glimpse])
+            ids.update(each.id for each in frame.sightings)
+        scores = score(text, labels.read_text(), range(1, totals.frames + 1))
+        run = {"share": totals.share, "size": size, "tracks": len(ids), **scores}
+        print(rival, camera, run, flush=True)
+        results = result(RESULT)
+        results.setdefault(rival, {}).setdefault(camera, {})[name] = run
+        save(RESULT, results)

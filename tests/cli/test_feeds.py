@@ -123,6 +123,17 @@ def test_a_pipe_that_is_cut_short_fails_and_keeps_its_frames(clip):
     assert 0 < len(list(frames_of(clip.with_name("out.mp4")))) < 3 * BACKLOG
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_silent_pipe_and_leaves_a_playable_file(clip, number):
+    line = [*FOVEATE, "reconstruct", "-", "-o", "out/out.mp4", "--preset", "uniform"]
+    frames = b"YUV4MPEG2 W64 H48 F25:1 C444\n" + 200 * (b"FRAME\n" + grey(128).tobytes())
+    with subprocess.Popen(line, stdin=subprocess.PIPE, cwd=clip.parent) as process:
+        process.stdin.write(frames)  # it returns once most of them have been taken
+        process.send_signal(number)
+        assert process.wait(60) == 1
+    assert 100 < len(list(frames_of(clip.parent / "out/out.mp4"))) <= 200
+
+
 def test_a_folder_into_a_video_is_a_folder_of_frames(tmp_path):
     (tmp_path / "frames").mkdir()
     for level in (9, 100, 200):
@@ -151,6 +162,12 @@ def test_no_error_shows_a_password(address, given_as):
         with pytest.raises(FoveateError) as caught:
             next(frames_of(given_as(address)))
     assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_command_that_takes_no_address_shows_no_password(tmp_path):
+    done = foveate("acquire", f"rtsp://admin:{SECRET}@127.0.0.1/door", "t.png", cwd=tmp_path)
+    assert "rtsp://" in done.stderr
+    assert SECRET not in done.stdout + done.stderr
 
 
 def test_a_text_never_opens_a_connection():

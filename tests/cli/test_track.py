@@ -75,6 +75,21 @@ def test_a_detector_is_loaded_by_name(folder):
     assert not (folder / "clip.tracks.mp4").exists()
 
 
+def test_a_detector_of_pictures_runs_on_some_frames_and_for_some_classes(folder):
+    (folder / "mine.py").write_text(
+        "def find(picture):\n"
+        "    print(picture.shape, file=open('calls', 'a'))\n"
+        "    return [(0, 0, 10, 20, 0.95, 'cat'), (50, 50, 70, 70, 0.95, 'dog')]\n"
+    )
+    flags = "--detector", "mine:find", "--every", 8, "--label", "cat", "--no-annotate"
+    foveate("track", "clip.mp4", *flags, cwd=folder)
+    assert (folder / "calls").read_text() == 3 * "(243, 325, 3)\n"
+    rows = np.loadtxt(folder / "clip.tracks.txt", delimiter=",")
+    assert rows[:, :6] == pytest.approx(
+        np.array([(n + 1, 1, 1, 1, 10, 20) for n in range(20)]), abs=2
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -83,6 +98,7 @@ def test_a_detector_is_loaded_by_name(folder):
         ("--experiment bandwidth --df 8", "--df does not apply"),
         ("--radius 20", "--radius does not apply to the simplified model"),
         ("clip.mp4 --detector foveate:Camera", "cannot load the detector"),
+        ("clip.mp4 --every 2", "--every does not apply to background subtraction"),
         ("--targets 0", "targets must be"),
     ],
 )

@@ -2,10 +2,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import skimage.data
 
 from foveate import Camera, FoveateError, Glimpse, Profile
 from foveate.images.video.writer import write_clip
-from foveate.targeting.video import Tracker, track_video
+from foveate.targeting.video import Model, Tracker, View, track_video
 from foveate.targeting.video.tracks import MAX_TRACKS
 from tests.targeting.clips import BACKGROUND, HEIGHT, WIDTH, crossing, true_corners
 
@@ -39,6 +40,74 @@ def test_foveae_lie_on_the_tracks():
 
 def test_a_still_scene_has_no_tracks():
     assert not any(frame.sightings for frame in track_video([BACKGROUND] * 12, noise=3))
+
+
+@pytest.mark.parametrize("profile", ["ideal", "ideal-coded"])
+def test_a_cell_has_one_mean_however_finely_it_is_read(profile):
+    stripes = np.zeros((64, 64, 3), np.uint8)
+    stripes[np.arange(64) % 8 < 4] = 255
+    (frame,) = track_video([stripes], 0.1, profile=profile)
+    view = View.of(frame.glimpse)
+    assert 0 < view.foveae.mean() < 1
+    assert np.ptp(view.coarse) <= 1
+
+
+def walking(frames, background=BACKGROUND, waits=0, lefts=(40,)):
+    """Dark things of 30×90 that stand for `waits` frames, and then walk to the right."""
+    for n in range(frames):
+        frame = background.copy()
+        for left in np.add(lefts, 3 * max(n - waits, 0)):
+            frame[60:150, left : left + 30] = 20, 20, 60
+        yield frame
+
+
+def boxes(tracked):
+    return np.array(sorted((s.left, s.top, s.width, s.height) for s in tracked.sightings))
+
+
+def test_a_thing_that_stood_from_the_start_leaves_no_ghost():
+    *_, last = track_video(walking(45, waits=15))
+    assert boxes(last) == pytest.approx(np.array([(127, 60, 30, 90)]), abs=6)
+
+
+def test_a_thing_behind_a_rail_is_one_thing():
+    frames = list(walking(25))
+    for frame in frames:
+        frame[100:104] = 200
+    *_, last = track_video(frames)
+    assert boxes(last) == pytest.approx(np.array([(112, 60, 30, 90)]), abs=6)
+
+
+def test_things_on_both_sides_of_a_plain_floor_are_no_moving_camera():
+    *_, last = track_video(walking(30, np.full_like(BACKGROUND, 150), lefts=(0, 200)))
+    assert boxes(last)[:, 0] == pytest.approx([87, 287], abs=6)
+
+
+def test_exposure_noise_and_shake_make_no_tracks():
+    shifts = np.random.default_rng(0).integers(3, size=(30, 2))
+    dimming = [np.uint8(BACKGROUND * (1 - n / 60)) for n in range(30)]
+    shaking = [BACKGROUND[y : y + 240, x : x + 320] for y, x in shifts]
+    for frames, noise in ((dimming, 0), (shaking, 0), ([BACKGROUND // 5] * 30, 5)):
+        assert not any(frame.sightings for frame in track_video(frames, noise=noise))
+
+
+def test_a_camera_that_pans_needs_a_detector():
+    frames = (skimage.data.astronaut()[:240, 3 * n : 3 * n + 320] for n in range(40))
+    with pytest.raises(FoveateError, match="this clip needs a detector"):
+        list(track_video(frames))
+
+
+def test_boxes_follow_a_panning_camera_between_detections():
+    scene, calls = skimage.data.astronaut()[:240], []
+
+    def face(picture):
+        calls.append(left := 180 - 3 * 8 * len(calls))
+        return [(left, 70, left + 90, 170)]
+
+    frames = (scene[:, 3 * n : 3 * n + 320] for n in range(24))
+    tracked = list(track_video(frames, 0.05, detector=Model(face, every=8)))
+    assert len(calls) == 3
+    assert [corners(f)[1][0] for f in tracked] == pytest.approx(180 - 3 * np.arange(24), abs=5)
 
 
 def test_the_tracker_needs_nothing_but_glimpses_and_the_ledger_counts_them():

@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output; progress and errors to standard error."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 import typer
 
 from foveate.escaping import for_terminal
+
+_ADDRESS = re.compile(r"\b(rtsps?|https?):/(?!/)\S*", re.IGNORECASE)
+"""An address that a command took for a path, which has lost a slash. It may hold a password."""
 
 
 def say(line: str, err: bool = False) -> None:
@@ -32,7 +36,7 @@ def warn(message: str) -> None:
 
 
 def complain(message: str) -> None:
-    say(f"error: {message}", err=True)
+    say("error: " + _ADDRESS.sub(r"\1://…", message), err=True)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from foveate.arrays import Colour
 from foveate.camera.camera import load_scene
 from foveate.cli import flags
 from foveate.cli.console import print_json, progress, say, skipping, warn
@@ -22,24 +21,13 @@ _BAD_FILE = (ImageError, TooLargeError, MissingExtraError, OSError)
 @flags.option_flags(without=["size"], preset=(WINDOWS.preset, OPTIONS["preset"].help))
 def detect(
     inputs: Annotated[list[Path], Argument(help="Images, or folders of them.")],
-    detector: Annotated[
-        str,
-        Option(
-            help="An ONNX file, a Hugging Face name, module:name or http://HOST/v2/models/NAME."
-        ),
-    ],
+    detector: Annotated[str, Option(help=flags.DETECTORS)],
     options: Options,
-    threshold: Annotated[
-        float, Option(min=0, max=1, help="The lowest score of a box that is kept.")
-    ] = THRESHOLD,
-    classes: Annotated[Path | None, Option(help="The detector's class names, one a line.")] = None,
-    detector_size: Annotated[
-        int | None, Option(help="The longest side of the pictures that the detector is given.")
-    ] = None,
-    mean: Annotated[
-        Colour | None, Option(help="The detector's mean, on a scale of 0 to 1.")
-    ] = None,
-    std: Annotated[Colour | None, Option(help="Its standard deviation, on that scale.")] = None,
+    threshold: flags.Threshold = THRESHOLD,
+    classes: flags.DetectorClasses = None,
+    detector_size: flags.DetectorSize = None,
+    mean: flags.DetectorMean = None,
+    std: flags.DetectorStd = None,
     as_json: flags.Json = False,
 ) -> None:
     """Find or read targets with your own detector, on an overview and a few windows."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable
 from inspect import Signature
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Context, Option
 
+from foveate.arrays import Colour
 from foveate.errors import OptionError
 from foveate.ledger import Link
 from foveate.observer.presets import PRESETS
@@ -94,6 +96,14 @@ Squash = Annotated[
 ]
 Bgr = Annotated[bool | None, Option("--bgr/--rgb", help="The order of the classifier's channels.")]
 Half = Annotated[bool, Option("--half", help="Run a torch classifier in bfloat16.")]
+DETECTORS = "An ONNX file, a Hugging Face name, module:name or http://HOST/v2/models/NAME."
+Threshold = Annotated[float, Option(min=0, max=1, help="The lowest score of a box that is kept.")]
+DetectorClasses = Annotated[Path | None, Option(help="The detector's class names, one a line.")]
+DetectorSize = Annotated[
+    int | None, Option(help="The longest side of the pictures that the detector is given.")
+]
+DetectorMean = Annotated[Colour | None, Option(help="The detector's mean, on a scale of 0 to 1.")]
+DetectorStd = Annotated[Colour | None, Option(help="Its standard deviation, on that scale.")]
 Limit = Annotated[int | None, Option(min=1, help="The number of images, spread over the folder.")]
 Ray = Annotated[
     str | None,

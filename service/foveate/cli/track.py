@@ -1,10 +1,9 @@
 """`foveate track`."""
 
-import pkgutil
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -19,14 +18,19 @@ from foveate.errors import OptionError, check_range
 from foveate.images.feeds import Feed
 from foveate.images.video.writer import write_clip
 from foveate.ledger import Totals
-from foveate.options import OPTIONS, Options, Part
+from foveate.options import CPU, OPTIONS, Options, Part
 from foveate.papers.tracking.cameras import MODELS, CameraModel
 from foveate.papers.tracking.paths import MAX_TARGETS
 from foveate.papers.tracking.planner import plan
 from foveate.papers.tracking.simulation import SCHEDULERS, Simulation
-from foveate.targeting.sightings import BUDGET
+from foveate.targeting.sightings import BUDGET, EVERY, THRESHOLD
+from foveate.tasks.detectors import load_detector
+
+if TYPE_CHECKING:
+    from foveate.targeting.video.followers import AnyDetector
 
 _REAL = {*OPTIONS, "videos", "output", "detector", "annotate", "live"}
+_MODEL = {"every", "labels", "threshold", "classes", "detector_size", "mean", "std"}
 _PLANNED = {"targets", "agility", "variance", "exponent"}
 _SIMULATED = {*_PLANNED, "model", "df", "rate", "radius", "scheduler", "runs", "seed"}
 _VARIED = {  # the flags that each experiment sets for itself
@@ -42,6 +46,7 @@ _VARIED = {  # the flags that each experiment sets for itself
     ["size", "shake"],
     budget=(BUDGET, "The share of each frame to read, 0.001 to 1."),
     preset=("default", "default, or uniform for even bins."),
+    provider=(CPU, "The ONNX Runtime provider for the detector."),
 )
 def track(
     context: typer.Context,
@@ -54,9 +59,17 @@ def track(
         Path | None, Option("--output", "-o", help="The folder for results.", show_default=".")
     ] = None,
     detector: Annotated[
-        str | None,
-        Option(help="Your own, as MODULE:NAME.", show_default="background subtraction"),
+        str | None, Option(help=flags.DETECTORS, show_default="background subtraction")
     ] = None,
+    every: Annotated[int, Option(help="Run the detector once in this many frames.")] = EVERY,
+    labels: Annotated[
+        list[str] | None, Option("--label", help="Follow only this class. May repeat.")
+    ] = None,
+    threshold: flags.Threshold = THRESHOLD,
+    classes: flags.DetectorClasses = None,
+    detector_size: flags.DetectorSize = None,
+    mean: flags.DetectorMean = None,
+    std: flags.DetectorStd = None,
     annotate: Annotated[bool, Option(help="Also write a video of the tracks and foveae.")] = True,
     live: Live = None,
     experiments: Annotated[
@@ -94,8 +107,25 @@ def track(
         if len(videos) > 1:
             raise OptionError(f"track takes one video, got {len(videos)}")
         video = source_of(videos[0], live)
-        flags.allow_only(context, _REAL, "a video")
-        report = track_clip(video, folder, options, detector, annotate, overwrite)
+        flags.allow_only(context, _REAL | _MODEL, "a video")
+        chosen: AnyDetector | None = None
+        if detector:
+            from foveate.targeting.video.followers import Model, takes_view  # OpenCV is optional
+
+            found = load_detector(
+                detector,
+                size=detector_size,
+                mean=mean,
+                std=std,
+                classes=classes,
+                provider=options.provider,
+            )
+            chosen = found if takes_view(found) else Model(found, every, threshold, labels or ())
+            if chosen is found:
+                flags.allow_only(context, _REAL, "a detector of views")
+        else:
+            flags.allow_only(context, _REAL, "background subtraction")
+        report = track_clip(video, folder, options, chosen, annotate, overwrite)
         line = "{tracks} tracks in {frames} frames, {pixels_read:,} pixels read ({share:.1%}): "
         line += "{mot}, {video}" if annotate else "{mot}"
         return print_report(report, line + drops_text(report) + link_text(report), as_json)
@@ -124,7 +154,7 @@ def track_clip(
     source: Path | Feed,
     folder: Path,
     options: Options,
-    detector: str | None = None,
+    detector: AnyDetector | None = None,
     annotated: bool = True,
     overwrite: bool = False,
 ) -> dict[str, Any]:
@@ -135,14 +165,13 @@ def track_clip(
     text, drawn = (folder / f"{stem}.tracks{suffix}" for suffix in (".txt", ".mp4"))
     outputs = Outputs(path, [text, drawn] if annotated else [text], overwrite=overwrite)
     protect([*filter(None, [path]), *named_files(options)], outputs)
-    chosen = _load_detector(detector) if detector else None
     totals, ids = Totals(), set[int]()
     with outputs.writing(), ExitStack() as held:
         video = held.enter_context(open_input(source, options, warn))
         clip = video.clip
         lines = held.enter_context(held.enter_context(files.replacing(text)).open("w"))
         append = held.enter_context(write_clip(drawn, clip)) if annotated else None
-        frames = track_video(clip.frames, detector=chosen, options=options)
+        frames = track_video(clip.frames, detector=detector, options=options)
         for tracked in progress(video.results(frames), "Tracking"):
             lines.write(tracked.mot())
             totals += Totals.of([tracked.glimpse])
@@ -161,18 +190,6 @@ def track_clip(
         "video": str(drawn) if annotated else None,
         "options": options.record(),
     }
-
-
-def _load_detector(name: str) -> Any:
-    """A function, or a class to make one from. The module may lie in the working folder."""
-    try:
-        found = pkgutil.resolve_name(name)
-        detector = found() if isinstance(found, type) else found
-    except (ImportError, AttributeError, TypeError, ValueError) as error:
-        raise OptionError(f"cannot load the detector {name}: {error}") from error
-    if not callable(detector):
-        raise OptionError(f"the detector {name} is not callable; expected MODULE:NAME")
-    return detector
 
 
 def _agilities(targets: int, given: list[float]) -> tuple[float, ...]:

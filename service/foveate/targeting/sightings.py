@@ -1,4 +1,4 @@
-"""The tracker's results and default budget. They need no OpenCV, so any client can import them."""
+"""The tracker's results and defaults. They need no OpenCV, so any client can import them."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,9 @@ from foveate.camera.glimpse import Glimpse
 
 BUDGET = 0.03
 """The share of each frame that a tracker reads by default."""
+
+EVERY, THRESHOLD = 5, 0.7
+"""By default a model runs once in so many frames, and its boxes count from this score."""
 
 
 @dataclass(frozen=True)

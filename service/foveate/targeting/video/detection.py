@@ -13,6 +13,7 @@ from foveate.camera.bins import EvenBins
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.superpixels import CELL, Superpixels
 from foveate.errors import OptionError
+from foveate.light import CURVES, to_bytes
 from foveate.observer.protocol import readout_of
 
 type Boxes = NDArray[np.float64]
@@ -23,67 +24,63 @@ BANDS = 4
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A scene of `height` × `width` pixels, in one or two layers.
+    """A scene of `height` × `width` pixels, on a grid of cells.
 
-    `coarse` is all of it, one pixel a bin. With foveae, `fine` is the same at their bin, and
-    `foveae` marks the pixels of `coarse` that were read so finely.
+    `coarse` holds each cell's mean, and `fine` the same number of finer bins for each cell.
+    `foveae` marks the cells that were read so finely; the rest repeat their mean.
+    `cell` is a cell's width and height in pixels, repeated so that it can scale a box.
     """
 
     height: int
     width: int
     coarse: Picture
-    fine: Picture | None = None
-    foveae: Mask | None = None
+    fine: Picture
+    foveae: Mask
+    cell: NDArray[np.float64]
 
     @classmethod
     def of(cls, glimpse: Glimpse) -> View:
         readout, samples = glimpse.readout, glimpse.in_rgb().samples
         if isinstance(readout, EvenBins):
-            bins = samples.reshape(readout.rows, readout.columns, 3)
-            return cls(readout.height, readout.width, bins)
-        superpixels = readout_of(glimpse, Superpixels)
-        (down, across), n = superpixels.choice.shape, CELL // superpixels.patterns[-1][0].width
-        cells = np.empty((down, n, across, n, 3), np.uint8)
-        for pattern, rows, columns, span in superpixels.groups:
-            side = CELL // pattern[0].width
-            cells[rows, :, columns] = samples[span].reshape(-1, side, side, 3)
-        fine = cells.reshape(down * n, across * n, 3)
-        coarse = resized(fine, down, across, cv2.INTER_AREA)
-        return cls(readout.height, readout.width, coarse, fine, superpixels.choice > 1)
+            sides = np.array([readout.width / readout.columns, readout.height / readout.rows])
+            n = max(int(CELL / sides.max()), 1)
+            fine = samples.reshape(readout.rows, readout.columns, 3)
+            fine = np.pad(fine, [(0, -readout.rows % n), (0, -readout.columns % n), (0, 0)], "edge")
+            foveae, cell = np.full(np.floor_divide(fine.shape[:2], n), n > 1), np.tile(n * sides, 2)
+        else:
+            superpixels = readout_of(glimpse, Superpixels)
+            foveae, cell = superpixels.choice > 1, np.full(4, float(CELL))
+            n = CELL // superpixels.patterns[-1][0].width
+            fine = np.empty((n * foveae.shape[0], n * foveae.shape[1], 3), np.uint8)
+            for pattern, rows, columns, span in superpixels.groups:
+                side = CELL // pattern[0].width
+                by_cell(fine, foveae)[rows, columns] = samples[span].reshape(-1, side, side, 3)
+        # A cell must have one mean, however finely it is read, or each fovea would seem a change.
+        curve, (down, across) = CURVES[glimpse.coding or "light"], foveae.shape
+        coarse = to_bytes(curve.encode(resized(curve.decode(fine), down, across, cv2.INTER_AREA)))
+        return cls(readout.height, readout.width, coarse, fine, foveae, cell)
 
-    @property
-    def bin(self) -> NDArray[np.float64]:
-        """A coarse bin's width and height in pixels, repeated so that it can scale a box."""
-        rows, columns, _ = self.coarse.shape
-        even = self.width / columns, self.height / rows
-        return np.tile(even if self.foveae is None else (CELL, CELL), 2)
-
-    def enlarged(self, layer: NDArray[Any]) -> NDArray[Any]:
-        """An array on the coarse or fine grid, resized to the scene."""
-        if self.foveae is None:
-            return resized(layer, self.height, self.width)
-        down, across = self.foveae.shape  # cells reach past the scene's edge
-        return resized(layer, down * CELL, across * CELL)[: self.height, : self.width]
+    def enlarged(self, layer: NDArray[Any], method: int = cv2.INTER_LINEAR) -> NDArray[Any]:
+        """An array on the coarse or fine grid, resized to the scene. Cells may reach past it."""
+        across, down = np.rint(self.cell[:2] * self.foveae.shape[::-1]).astype(int).tolist()
+        return resized(layer, down, across, method)[: self.height, : self.width]
 
     def picture(self) -> Picture:
-        """The view at the scene's size, for detectors that take a picture."""
-        return self.enlarged(self.coarse if self.fine is None else self.fine)
+        """The view at the scene's size."""
+        return self.enlarged(self.fine)
 
     def bins(self, boxes: Boxes) -> NDArray[np.float64]:
         """The side of the bins, in pixels, at the centre of each box."""
-        if self.fine is None or self.foveae is None:
-            return np.full(len(boxes), self.bin[0])
-        x, y = ((boxes[:, :2] + boxes[:, 2:]) / (2 * CELL)).astype(int).T
+        x, y = ((boxes[:, :2] + boxes[:, 2:]) / (2 * self.cell[:2])).astype(int).T
         foveal = self.foveae.ravel()[np.ravel_multi_index((y, x), self.foveae.shape, "clip")]
-        return np.where(foveal, CELL * len(self.coarse) / len(self.fine), CELL)
+        return np.asarray(self.cell[0] * np.where(foveal, len(self.coarse) / len(self.fine), 1))
 
     def colours(self, boxes: Boxes) -> NDArray[np.float64]:
         """N × BANDS·3: the mean colour of each band down the middle of each box."""
-        layer = self.coarse if self.fine is None else self.fine
         middles = boxes + np.outer(boxes[:, 2] - boxes[:, 0], (0.25, 0, -0.25, 0))
-        spans = np.rint(middles / self.bin * len(layer) / len(self.coarse))
-        spans = spans.clip(0, np.tile(layer.shape[1::-1], 2) - (1, 1, 0, 0)).astype(int)
-        crops = (layer[y : max(y1, y + 1), x : max(x1, x + 1)] for x, y, x1, y1 in spans)
+        spans = np.rint(middles / self.cell * len(self.fine) / len(self.coarse))
+        spans = spans.clip(0, np.tile(self.fine.shape[1::-1], 2) - (1, 1, 0, 0)).astype(int)
+        crops = (self.fine[y : max(y1, y + 1), x : max(x1, x + 1)] for x, y, x1, y1 in spans)
         bands = [resized(crop, BANDS, 1, cv2.INTER_AREA) for crop in crops]
         return np.array(bands, float).reshape(-1, BANDS * 3)
 
@@ -109,3 +106,9 @@ def resized(
     layer: NDArray[Any], height: int, width: int, method: int = cv2.INTER_LINEAR
 ) -> NDArray[Any]:
     return cv2.resize(layer, (width, height), interpolation=method)
+
+
+def by_cell(layer: NDArray[Any], grid: NDArray[Any]) -> NDArray[Any]:
+    """The finer layer, indexed by the grid's rows and columns first. It shares its memory."""
+    (down, across), n = grid.shape[:2], len(layer) // len(grid)
+    return layer.reshape(down, n, across, n, *layer.shape[2:]).swapaxes(1, 2)

@@ -7,7 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from foveate.arrays import Picture
+from foveate.arrays import Mask, Picture
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Colours, Readout
 from foveate.camera.superpixels import CELL, Fovea, Superpixels, cells, grid, tiling
@@ -20,9 +20,9 @@ from foveate.options import OPTIONS, Options, Part, allowance, check_sides, take
 from foveate.profiles import Profile
 from foveate.targeting.kalman import Values
 from foveate.targeting.sightings import BUDGET, Sighting, Tracked
-from foveate.targeting.video.background import BackgroundSubtraction
-from foveate.targeting.video.detection import Boxes, Detector, View, checked_boxes, resized
-from foveate.targeting.video.tracks import Tracks, areas
+from foveate.targeting.video.detection import Boxes, View, resized
+from foveate.targeting.video.followers import AnyDetector, ModelFollower, follower_for
+from foveate.targeting.video.tracks import areas
 
 PRESETS = ("default", "uniform")
 
@@ -31,12 +31,13 @@ class Tracker:
     """Follows things in frames of `height` × `width` pixels, reading `budget` of each.
 
     The `default` preset places foveae on its tracks, and `uniform` bins evenly. Behind a Bayer
-    filter, `default` reads in grey.
+    filter, `default` reads in grey. `detector` is a `Model`, what `load_detector` takes, or a
+    function of a `view`. By default it is background subtraction.
     """
 
     @takes_options("budget", "preset", without=OPTIONS.keys() - {"profile"})
     def __init__(
-        self, height: int, width: int, options: Options, detector: Detector | None = None
+        self, height: int, width: int, options: Options, detector: AnyDetector | None = None
     ) -> None:
         check_choice("tracking preset", preset := str(options.preset), PRESETS)
         self._profile = profile = options.camera
@@ -50,14 +51,14 @@ class Tracker:
         """The tracks, as of the last glimpse."""
         self.tracked: Tracked | None = None
         """The present frame's glimpse and tracks, once it has been read."""
+        self._follower = follower_for(detector)
+        self._tracks, adapts = self._follower.tracks, isinstance(self._follower, ModelFollower)
         foveates = cells(height) * cells(width) < self.allowance < height * width
         self._foveae = (
-            FoveaPlanner(height, width, self.allowance, _fovea_bins(profile))
+            FoveaPlanner(height, width, self.allowance, _fovea_bins(profile), adapts)
             if foveates and preset == "default"
             else None
         )
-        self._detector = BackgroundSubtraction() if detector is None else detector
-        self._tracks = Tracks()
         self._asked: Readout | None = self._plan()
 
     def next_readout(self) -> Readout | None:
@@ -66,9 +67,7 @@ class Tracker:
 
     def see(self, glimpse: Glimpse) -> None:
         check_asked("tracker", glimpse, self._asked)
-        view = View.of(glimpse)
-        boxes = checked_boxes(self._detector(view))
-        self._tracks.update(boxes, view.bins(boxes), view.colours(boxes))
+        self._follower.see(View.of(glimpse))
         self.sightings, self._asked = self._tracks.sightings(self.height, self.width), None
         self.tracked = Tracked(glimpse, self.sightings)
 
@@ -88,7 +87,9 @@ class Tracker:
 
     def _plan(self) -> Readout:
         readout = (
-            self._foveae.readout(self._tracks.boxes(), self._tracks.deviations())
+            self._foveae.readout(
+                self._tracks.boxes(), self._tracks.deviations(), self._tracks.missed()
+            )
             if self._foveae
             else even_bins(self.height, self.width, self.allowance, self._profile)
         )
@@ -108,7 +109,7 @@ def _fovea_bins(profile: Profile) -> list[int]:
 
 @takes_options("budget", "preset", parts=Part.CAMERA, without=["size"])
 def track_video(
-    frames: FrameSource, options: Options, detector: Detector | None = None
+    frames: FrameSource, options: Options, detector: AnyDetector | None = None
 ) -> Iterator[Tracked]:
     """Run a tracker on a simulated camera, and give each frame's tracks as they are found.
 
@@ -129,32 +130,39 @@ COVER = 0.05
 class FoveaPlanner:
     """Reads every cell's mean in each frame, and spends the rest of the allowance on foveae.
 
-    They go first to the tracks, and then to the cells that have waited longest.
+    They go first to the tracks, and then to the cells that have waited longest. If it `adapts`,
+    foveae become coarser in frames where that lets them cover the tracks.
     """
 
-    def __init__(self, height: int, width: int, allowance: int, bins: Sequence[int]) -> None:
-        self._size = height, width
+    def __init__(
+        self, height: int, width: int, allowance: int, bins: Sequence[int], adapts: bool
+    ) -> None:
+        self._size, self._adapts = (height, width), adapts
         self._waited = np.zeros(grid(height, width))
         cells = self._waited.size
-        counts = {side: (allowance - cells) // ((CELL // side) ** 2 - 1) for side in bins}
-        self._bin = next((side for side in counts if counts[side] >= COVER * cells), bins[-1])
-        self._count = min(counts[self._bin], cells)
+        self._counts = {side: (allowance - cells) // ((CELL // side) ** 2 - 1) for side in bins}
 
-    def readout(self, boxes: Boxes, deviations: Values) -> Superpixels:
-        """If the tracks need too many cells, the most uncertain for their area come first."""
+    def readout(self, boxes: Boxes, deviations: Values, missed: Mask) -> Superpixels:
+        """If the tracks need too many cells, the most uncertain for their area come first.
+
+        Those that were `missed` come last, or their growing uncertainty would take every fovea.
+        """
         self._waited += 1
         priority = 1 - 1 / self._waited
         margins = REACH * np.hstack([-deviations, deviations])
         spans = ((boxes + margins) // CELL + (0, 0, 1, 1)).clip(0).astype(int).tolist()
-        uncertainties = deviations.sum(1) / areas(boxes)
+        uncertainties = np.where(missed, 0, deviations.sum(1) / areas(boxes))
         for (left, top, right, bottom), uncertainty in zip(spans, uncertainties, strict=True):
             priority[top:bottom, left:right] = priority[top:bottom, left:right].clip(
                 1 + uncertainty
             )
-        chosen = np.argsort(-priority, None, "stable")[: self._count]
+        wanted = max(COVER * priority.size, self._adapts * np.sum(priority >= 1))
+        enough = (side for side, count in self._counts.items() if count >= wanted)
+        side = next(enough, max(self._counts))
+        chosen = np.argsort(-priority, None, "stable")[: self._counts[side]]
         choice = np.ones(priority.shape, np.uint8)
         choice.flat[chosen], self._waited.flat[chosen] = 2, 0
-        return Superpixels(*self._size, CELL, (tiling(CELL), tiling(self._bin)), choice)
+        return Superpixels(*self._size, CELL, (tiling(CELL), tiling(side)), choice)
 
 
 DIMMED = 0.55

@@ -5,7 +5,7 @@ overlap, as in SORT, and by colour. The variance of a box's measurement follows 
 which it was seen:  R = JITTER² + bin² / 12.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,7 +13,8 @@ from scipy.optimize import linear_sum_assignment
 from foveate.arrays import Mask
 from foveate.targeting.kalman import Belief, Covariance, Values
 from foveate.targeting.sightings import Sighting
-from foveate.targeting.video.detection import Boxes
+from foveate.targeting.video.detection import Boxes, View
+from foveate.tasks.boxes import overlaps, shares_inside
 
 JITTER = np.array([3.0, 3.0, 6.0, 6.0])
 """How far a sharp box's x, y, width and height stray from the thing's own, in pixels."""
@@ -26,20 +27,26 @@ MIN_OVERLAP = 0.1
 INSIDE = 0.5
 """A box counts as inside another if more than this share of it is."""
 
-COLOUR_RATE, COLOUR_SPREAD = 0.1, 20.0
+COLOUR_RATE, COLOUR_SPREAD = 0.1, 10.0
 """How fast a track's colours follow its boxes, and the grey levels at which likeness halves."""
 
-MERGED_AREA = 1.3
-"""A box shows a second track only if its area is this multiple of the first track's."""
+PART = 1 / 3
+"""A track under this share of a blob's height was following a part of what the blob shows."""
+
+SLIVER = 0.25
+"""So was one whose width is under this share of its own height."""
+
+ROOM = 0.3
+"""A blob shows one more track only if it has room for this share of that track's area."""
 
 MERGED_VARIANCE = 4.0
-"""The factor on R for a track that shares its box with another."""
+"""The factor on R for a track that shares its blob with another."""
 
-HITS_TO_CONFIRM, MISSES_TO_HIDE, MISSES_TO_END = 3, 2, 12
+MISSES_TO_HIDE, FRAMES_TO_END = 2, 20
 """Misses count in a row. A track that is not yet confirmed ends at its first."""
 
 MAX_TRACKS = 500
-"""Tracks that share a box live on, so without a limit a busy clip would collect ever more."""
+"""Tracks that share a blob live on, so without a limit a busy clip would collect ever more."""
 
 
 @dataclass
@@ -57,9 +64,17 @@ class _Track:
 
 
 class Tracks:
-    """All the live tracks. Call `predict` and then `update` for each frame."""
+    """All the live tracks, for a detector that gives each thing one box, once in `every` frames.
 
-    def __init__(self) -> None:
+    Call `predict` for each frame, and `update` for each that has boxes.
+    """
+
+    hits_to_confirm = 2
+    colour_weight = 0.5
+    """How much likeness counts beside overlap, when boxes go to tracks."""
+
+    def __init__(self, every: int = 1) -> None:
+        self._misses_to_end = max(FRAMES_TO_END // every, MISSES_TO_HIDE + 1)
         self._tracks: list[_Track] = []
         self._last_id = 0
 
@@ -71,61 +86,46 @@ class Tracks:
         states = np.reshape([track.belief.position for track in self._tracks], (-1, 4))
         return np.hstack([states[:, :2] - states[:, 2:] / 2, states[:, :2] + states[:, 2:] / 2])
 
+    def velocities(self) -> Values:
+        """N×2, in pixels a frame."""
+        return np.reshape([track.belief.velocity[:2] for track in self._tracks], (-1, 2))
+
     def deviations(self) -> Values:
         """N×2: the standard deviation of each track's x and y."""
         variances = [track.belief.covariance.pp[:2] for track in self._tracks]
         return np.array(np.sqrt(variances), float).reshape(-1, 2)
 
-    def update(self, boxes: Boxes, bins: Values, colours: Values) -> None:
-        """Take in a frame's boxes, the side of the bins in which each was seen, and its colours."""
-        expected, variances = self.boxes(), JITTER**2 + bins[:, None] ** 2 / 12
-        shared = intersections(expected, boxes)
-        confirmed = np.array([track.id > 0 for track in self._tracks], bool)[:, None]
-        overlap = shared / (areas(expected)[:, None] + areas(boxes) - shared)
-        owners = self._assigned(overlap, confirmed, colours)
-        holders = {b: [t] for b, t in owners.items()}
-        for t, within in enumerate(confirmed * shared / areas(expected)[:, None]):
-            if t not in owners.values() and within.max(initial=0) > INSIDE:
-                holders.setdefault(int(within.argmax()), []).append(t)
+    def missed(self) -> Mask:
+        return np.array([track.misses > 0 for track in self._tracks], bool)
+
+    def follow(self, moves: Values) -> None:
+        """Put the moves that were measured since the last frame in place of those predicted.
+
+        A missed track keeps its course, since what moves in its box is whatever hides it.
+        """
+        for track, move in zip(self._tracks, moves, strict=True):
+            if not track.misses:
+                belief = track.belief
+                surprise = np.pad(move, (0, 2)) - belief.velocity
+                position, velocity = belief.position + surprise, belief.velocity + surprise / 4
+                track.belief = replace(belief, position=position, velocity=velocity)
+
+    def update(self, boxes: Boxes, view: View, sure: Mask | None = None) -> None:
+        """Take in a frame's boxes. One that is `sure` starts a track that is shown at once."""
+        variances, colours = JITTER**2 + view.bins(boxes)[:, None] ** 2 / 12, view.colours(boxes)
+        owners = self._assigned(boxes, colours)
         for track in self._tracks:
             track.misses += 1
-        for b, held in holders.items():
-            if len(held) == 1:
-                self._tracks[held[0]].observe(boxes[b], variances[b], colours[b])
-            else:
-                self._share(held, expected, boxes[b], variances[b])
-        fragments = (confirmed * shared / areas(boxes) > INSIDE).any(0)
-        for b in np.flatnonzero(~fragments).tolist():
-            if b not in holders and len(self._tracks) < MAX_TRACKS:
-                covariance = Covariance(variances[b], np.zeros(4), SPEED_VARIANCE)
-                belief = Belief(centre_and_size(boxes[b]), np.zeros(4), covariance)
-                self._tracks.append(_Track(belief, colours[b]))
-        self._confirm_and_drop()
-
-    def _assigned(self, overlap: Values, confirmed: Mask, colours: Values) -> dict[int, int]:
-        """The track that owns each box. Confirmed ones come first, so no fragment takes theirs."""
-        known = np.reshape([track.colours for track in self._tracks], (-1, 1, colours.shape[1]))
-        likeness = 1 / (1 + np.square(known - colours).mean(-1) / COLOUR_SPREAD**2)
-        claims = np.where(overlap > MIN_OVERLAP, overlap + likeness + 2 * confirmed, 0)
-        pairs = zip(*linear_sum_assignment(claims, maximize=True), strict=True)
-        return {int(b): int(t) for t, b in pairs if claims[t, b]}
-
-    def _share(self, held: list[int], expected: Boxes, box: Boxes, variance: Values) -> None:
-        """Things have merged into one box, so each keeps its size and stays inside it."""
-        roomy = areas(box) >= MERGED_AREA * areas(expected[held[0]])
-        for t in held:
-            track = self._tracks[t]
-            inside = centre_and_size(pushed_into(expected[t], box))
-            track.belief = track.belief.updated(inside, MERGED_VARIANCE * variance)
-            if roomy or t == held[0]:
-                track.hits, track.misses = track.hits + 1, 0
-
-    def _confirm_and_drop(self) -> None:
-        """Give an id to the tracks that have lasted, and end those that are lost."""
+        explained = self._observe(owners, boxes, variances, colours)
+        for b in np.flatnonzero(~explained)[: MAX_TRACKS - len(self._tracks)]:
+            covariance = Covariance(variances[b], np.zeros(4), SPEED_VARIANCE)
+            belief = Belief(centre_and_size(boxes[b]), np.zeros(4), covariance)
+            hits = self.hits_to_confirm if sure is not None and sure[b] else 1
+            self._tracks.append(_Track(belief, colours[b], hits=hits))
         for track in self._tracks:
-            if not track.id and track.hits >= HITS_TO_CONFIRM:
+            if not track.id and track.hits >= self.hits_to_confirm:
                 track.id = self._last_id = self._last_id + 1
-        self._tracks = [t for t in self._tracks if t.misses < (MISSES_TO_END if t.id else 1)]
+        self._tracks = [t for t in self._tracks if t.misses < (self._misses_to_end if t.id else 1)]
 
     def sightings(self, height: int, width: int) -> tuple[Sighting, ...]:
         """The tracks that are shown, cut to the scene."""
@@ -136,6 +136,63 @@ class Tracks:
             if track.id and track.misses < MISSES_TO_HIDE and right > left and bottom > top
         )
 
+    def _confirmed(self) -> Mask:
+        return np.array([track.id > 0 for track in self._tracks], bool)
+
+    def _assigned(self, boxes: Boxes, colours: Values) -> dict[int, int]:
+        """The track that owns each box. Confirmed ones come first, so no fragment takes theirs."""
+        known = np.reshape([track.colours for track in self._tracks], (-1, 1, colours.shape[1]))
+        likeness = 1 / (1 + np.square(known - colours).mean(-1) / COLOUR_SPREAD**2)
+        overlap = overlaps(self.boxes(), boxes)
+        rank = 2 * max(self.colour_weight, 1) * self._confirmed()[:, None]
+        claims = np.where(overlap > MIN_OVERLAP, overlap + self.colour_weight * likeness + rank, 0)
+        pairs = zip(*linear_sum_assignment(claims, maximize=True), strict=True)
+        return {int(b): int(t) for t, b in pairs if claims[t, b]}
+
+    def _observe(
+        self, owners: dict[int, int], boxes: Boxes, variances: Values, colours: Values
+    ) -> Mask:
+        """Show each track its box, and mark the boxes that are no new thing."""
+        for b, t in owners.items():
+            self._tracks[t].observe(boxes[b], variances[b], colours[b])
+        return np.isin(np.arange(len(boxes)), list(owners))
+
+
+class BlobTracks(Tracks):
+    """Tracks for boxes round blobs, of which one may hold several things, or a part of one."""
+
+    hits_to_confirm, colour_weight = 3, 4.0
+
+    def _observe(
+        self, owners: dict[int, int], boxes: Boxes, variances: Values, colours: Values
+    ) -> Mask:
+        expected, confirmed = self.boxes(), self._confirmed()
+        holders = {b: [t] for b, t in owners.items()}
+        for t, within in enumerate(shares_inside(expected, boxes)):
+            if confirmed[t] and t not in owners.values() and within.max(initial=0) > INSIDE:
+                holders.setdefault(int(within.argmax()), []).append(t)
+        widths, heights = (expected[:, 2:] - expected[:, :2]).T
+        for b, held in holders.items():
+            least = PART * (boxes[b, 3] - boxes[b, 1])
+            wholes = [t for t in held if least < heights[t] < widths[t] / SLIVER]
+            if len(wholes) > 1:
+                self._share(wholes, expected, boxes[b], variances[b])
+            else:
+                t = max(wholes or held, key=heights.__getitem__)
+                self._tracks[t].observe(boxes[b], variances[b], colours[b])
+        fragments = (shares_inside(boxes, expected[confirmed]) > INSIDE).any(1)
+        return np.asarray(fragments | np.isin(np.arange(len(boxes)), list(holders)))
+
+    def _share(self, held: list[int], expected: Boxes, box: Boxes, variance: Values) -> None:
+        """Things have merged into one blob, so each keeps its size and stays inside it."""
+        room = areas(box)
+        for t, place in zip(held, filling(expected[held], box), strict=True):
+            track = self._tracks[t]
+            track.belief = track.belief.updated(centre_and_size(place), MERGED_VARIANCE * variance)
+            if t == held[0] or room >= ROOM * areas(expected[t]):
+                room -= areas(expected[t])
+                track.hits, track.misses = track.hits + 1, 0
+
 
 def centre_and_size(box: Boxes) -> Values:
     return np.concatenate([(box[:2] + box[2:]) / 2, box[2:] - box[:2]])
@@ -145,14 +202,11 @@ def areas(boxes: Boxes) -> Values:
     return np.asarray((boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1))
 
 
-def intersections(these: Boxes, those: Boxes) -> Values:
-    """The area that each of these shares with each of those."""
-    starts = np.maximum(these[:, None, :2], those[:, :2])
-    return areas(np.concatenate([starts, np.minimum(these[:, None, 2:], those[:, 2:])], -1))
-
-
-def pushed_into(box: Boxes, bounds: Boxes) -> Boxes:
-    """The nearest box that lies within the bounds."""
-    size = np.minimum(box[2:] - box[:2], bounds[2:] - bounds[:2])
-    corner = ((box[:2] + box[2:] - size) / 2).clip(bounds[:2], bounds[2:] - size)
-    return np.concatenate([corner, corner + size])
+def filling(boxes: Boxes, blob: Boxes) -> Boxes:
+    """The boxes, moved into the blob. Some thing makes each of its edges: the nearest does."""
+    sizes = np.minimum(boxes[:, 2:] - boxes[:, :2], blob[2:] - blob[:2])
+    corners = ((boxes[:, :2] + boxes[:, 2:] - sizes) / 2).clip(blob[:2], blob[2:] - sizes)
+    inside = np.hstack([corners, corners + sizes])
+    gaps = (blob - inside).reshape(-1, 2, 2)
+    nearest = np.abs(gaps) <= np.abs(gaps).min(0)
+    return np.asarray(inside + np.tile((nearest * gaps).sum(1) / nearest.sum(1).clip(1), 2))
