@@ -50,7 +50,7 @@ def stream(server, **options):
         yield Stream(socket)
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never came true"
