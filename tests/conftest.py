@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import pytest
 import skimage.data
@@ -10,6 +12,8 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None
 )
 hypothesis.settings.load_profile("seeded")
+# Tests and examples also call the hub directly, whose client cannot wait for over 24 days.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "3600"
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ import numpy as np
 import timm
 import timm.data
 import torch
+from huggingface_hub import constants
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
@@ -21,6 +22,9 @@ from foveate.errors import FoveateError, ModelError
 from foveate.tasks import hugging_face
 from foveate.tasks.class_names import stated_names
 from foveate.tasks.preprocessing import LoadedModel, Size, Transform, as_shape
+
+# The hub's client fails at random with "timeout is too large" where this is set to over 24 days.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 24 * 3600)
 
 
 def pretrained(name: str) -> Any:
