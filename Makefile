@@ -14,7 +14,7 @@ serve: $(VENV)/.serve
 	$(BIN)/foveate serve $(ARGS)
 
 test: $(VENV)/.dev browser
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(ARGS)
 
 lint: $(VENV)/.dev $(JS)/node_modules/.package-lock.json
 	$(BIN)/ruff check .
