@@ -71,7 +71,7 @@ def plan(
         if (cost := _cost(cheapest)) > allowance:
             if not offer.trimmed:
                 heapq.heappush_max(offers, offer.without_margin())
-        elif (extra := cost - _cost(chosen)) > offer.cost:  # it had to be joined to a distant window
+        elif (extra := cost - _cost(chosen)) > offer.cost:  # it had to join a distant window
             heapq.heappush_max(offers, replace(offer, cost=extra))
         else:
             chosen = cheapest
