@@ -21,7 +21,6 @@ from foveate.tasks.class_names import read_class_names
 from foveate.tasks.hugging_face import as_transform, is_transformers
 from foveate.tasks.image_networks import from_address, from_onnx
 from foveate.tasks.preprocessing import (
-    IMAGENET,
     UNIT,
     LoadedModel,
     Normalisation,
@@ -239,13 +238,6 @@ def load_classifier(
 
 def is_address(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
-
-
-IMAGENET_MEAN, IMAGENET_STD = IMAGENET.mean, IMAGENET.std
-
-
-def normalised(pictures: Pictures, mean: Sequence[float], std: Sequence[float]) -> NDArray[Any]:
-    return Normalisation(tuple(mean), tuple(std))(pictures)
 
 
 def _from_torch(source: Any, half: bool, *framing: Any) -> LoadedModel:

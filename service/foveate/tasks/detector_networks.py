@@ -15,16 +15,16 @@ from foveate.arrays import Colour, Picture
 from foveate.errors import ModelError
 from foveate.files import read_text
 from foveate.observer.networks import runtime
-from foveate.tasks.classifiers import IMAGENET_MEAN, IMAGENET_STD, normalised
 from foveate.tasks.detector_answers import ClassNames
 from foveate.tasks.detector_outputs import BACKGROUND, Outputs, decode, is_detr, spell
+from foveate.tasks.preprocessing import IMAGENET, Normalisation
 
 _STRIDE, _LETTERBOX = 32, 114
 """The multiple that YOLO's sides must be, and the grey that it is padded with."""
 _LINE_HEIGHT, _LONGEST_LINE = 48, 2048
 _ONNX_TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16}
 _PLAIN: tuple[Colour, Colour] = (0, 0, 0), (1, 1, 1)
-_IMAGENET = cast(tuple[Colour, Colour], (IMAGENET_MEAN, IMAGENET_STD))
+_IMAGENET = cast(tuple[Colour, Colour], (IMAGENET.mean, IMAGENET.std))
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class DetectorNetwork:
     def answer(self, picture: Picture, mean: Colour, std: Colour, classes: int) -> dict[str, Any]:
         """Columns of boxes, or a text. A detector's picture is padded, and never resized."""
         padded = self._padded(self._line(picture) if self.characters else picture)[None]
-        feed = padded if self.dtype == np.uint8 else normalised(padded, mean, std)
+        feed = padded if self.dtype == np.uint8 else Normalisation(mean, std)(padded)
         feed = (feed.transpose(0, 3, 1, 2) if self.shape[-3] == 3 else feed).astype(self.dtype)
         batch = (self.shape[0] or 1) if len(self.shape) == 4 else None
         outputs = self.run(feed.repeat(batch, axis=0) if batch else feed[0])
