@@ -1,6 +1,7 @@
 """A real Ray cluster that keeps to loopback. Run as a module, this file is its head."""
 
 import os
+import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 LOOPBACK = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: be 127.0.0.1, and seek no route out
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_AUTH_MODE": "disabled",
+    "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(),
 }
 
 
@@ -21,6 +22,8 @@ def running_cluster(cores):
     workers = {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])),
         "__RAY_WORKER_PROCESS_SETUP_HOOK_ENV_VAR": f"{__name__}.keep_to_loopback",
+        # On a busy machine, Serve would kill a proxy that is still starting.
+        "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "60",
     }
     with subprocess.Popen(
         [sys.executable, "-m", __name__, str(cores)],

@@ -1,11 +1,14 @@
 """The service on Ray Serve: replicas of the same app, and one ledger that they all count in."""
 
 import signal
+import socket
 import sys
 from contextlib import closing
+from ipaddress import ip_address
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from foveate.errors import needs
 from foveate.integrations.ray_cluster import connect
@@ -13,11 +16,13 @@ from foveate.ledger import Link, Totals
 from foveate.protocol.documents import Rates, Usage
 from foveate.server.app import create_app
 from foveate.server.metrics import Meter
+from foveate.server.problems import RETRY_AFTER, problem
 from foveate.server.service import Service
 from foveate.server.settings import Settings
 
 with needs("ray", "Serving on Ray"):
     from ray import serve
+    from ray.serve.config import BackpressureConfig
     from ray.serve.handle import DeploymentHandle
 
 NAME = "foveate"
@@ -41,9 +46,32 @@ class RemoteMeter(Meter):
         return rates
 
 
+class HostGuard:
+    """Middleware that serves only what came in on the address of the setting `host`.
+
+    Serve's proxy listens where its own config says, which in a file is by default everywhere.
+    """
+
+    def __init__(self, app: ASGIApp, host: str) -> None:
+        self._app, self._host = app, host
+        self._addresses = {ip_address(found[4][0]) for found in socket.getaddrinfo(host, None)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or self._listens_on(scope["server"][0]):
+            await self._app(scope, receive, send)
+        else:
+            detail = f"this server answers only on {self._host}; the setting `host` changes that"
+            await problem(scope["path"], 403, detail)(scope, receive, send)
+
+    def _listens_on(self, local: str) -> bool:
+        address = ip_address(local.removeprefix("::ffff:"))
+        return any(ours.is_unspecified or ours == address for ours in self._addresses)
+
+
 class Replica:
     def __init__(self, settings: Settings, ledger: DeploymentHandle[Any]) -> None:
         self._app = create_app(Service(settings, RemoteMeter(ledger)))
+        self._app.add_middleware(HostGuard, settings.host)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._app
@@ -80,6 +108,7 @@ def _application(settings: Settings) -> serve.Application:
         ray_actor_options={"num_cpus": 1},
         max_ongoing_requests=max_requests,
         max_queued_requests=max_requests,
+        backpressure_config=BackpressureConfig(retry_after_s=RETRY_AFTER),
         graceful_shutdown_timeout_s=settings.shutdown_timeout,
     )
     on_one_core = settings.model_copy(update={"workers": 1})
