@@ -45,8 +45,8 @@ class Soak:
         return sum(call.result() for call in calls)
 
     def ask(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> int:
-        reply = self.server.http.post(path, content=body, headers=headers).raise_for_status()
-        return int(reply.headers["Foveate-Pixels-Read"])
+        reply = self.server.http.post(path, content=body, headers=headers, timeout=None)
+        return int(reply.raise_for_status().headers["Foveate-Pixels-Read"])
 
     def post(self, size: tuple[int, int], draw: random.Random) -> int:
         query = f"preset={draw.choice(preset_names())}&budget={draw.uniform(0.02, 0.5)}"

@@ -1,6 +1,7 @@
 """A server of ours under load and faults, on loopback."""
 
 import http.client
+import signal
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -24,11 +25,12 @@ from foveate.images import read_scene
 from foveate.server.settings import Settings
 from tests.programs import Server, running_server
 from tests.server.gauges import held
+from tests.server.raw import request, sending
 from tests.server.streaming import eventually, stream
 
 HUGE = 5760, 8680
 """Just within the limit of 50 megapixels."""
-OVERLOAD, CONNECTIONS = 12, 512
+OVERLOAD, CONNECTIONS = 13, 512
 """The multiple of the capacity that is aimed at, since wrk falls a little short of its aim."""
 
 
@@ -36,19 +38,27 @@ def overload() -> dict[str, float]:
     """wrk sends one photograph and a thread sends others, so that swapped replies would show."""
     file, others = jpeg_of(224, 224), [jpeg_of(224, 224, photo) for photo in (1, 2, 3)]
     pictures = cycle([(other, foveate.reconstruct(other).image) for other in others])
+
+    def calm_rate() -> float:
+        calm = pool.submit(flood, server, file, 8, 4)
+        _during([calm], partial(_health_ms, server))  # as in the storm, since it takes its share
+        return calm.result().right / calm.result().seconds
+
     with running_server() as server, ThreadPoolExecutor(2) as pool:
-        calm = flood(server, file, 8, 3)
-        capacity = calm.right / calm.seconds
-        rest = (CONNECTIONS - Settings().max_jobs) / (OVERLOAD * capacity)
+        flood(server, file, 8, 3)  # workers start as the load calls for them
+        before = calm_rate()
+        rest = (CONNECTIONS - Settings().max_jobs) / (OVERLOAD * before)
         storm = pool.submit(flood, server, file, CONNECTIONS, 10, rest)
         eventually(lambda: held(server)["jobs"] > 8)
-        beside = pool.submit(_during, [storm], lambda: _outcome(server, *next(pictures)))
+        beside = pool.submit(_during, [storm], lambda: _outcome(server, *next(pictures)), 0.2)
         health = _during([storm], partial(_health_ms, server))
         replies, outcomes = storm.result(), Counter(beside.result())
+        eventually(lambda: not held(server)["jobs"])
+        capacity = (before + calm_rate()) / 2
     return {
         "capacity": capacity,
         "offered": (replies.right + replies.shed) / replies.seconds,
-        "served": replies.right / replies.seconds,
+        "served": (replies.right + outcomes["right"]) / replies.seconds,
         "right": replies.right + outcomes["right"],
         "shed": replies.shed + outcomes["shed"],
         "wrong": replies.wrong + outcomes["wrong"],
@@ -110,11 +120,40 @@ def sigterm() -> dict[str, float]:
         }
 
 
-def _during(work: Iterable[Future[Any]], probe: Callable[[], Any]) -> list[Any]:
+def departures() -> dict[str, float]:
+    """Five clients send 12 megapixels each and hang up, and then an honest one asks."""
+    file = jpeg_of(3000, 4000)
+    with running_server() as server:
+        with ExitStack() as clients:
+            for _ in range(5):
+                clients.enter_context(sending(server, request(file)))
+            time.sleep(0.3)
+        start = time.perf_counter()
+        while (reply := server.http.post("/v1/reconstruct", content=file)).status_code == 503:
+            time.sleep(0.05)
+        refused = time.perf_counter() - start - reply.raise_for_status().elapsed.total_seconds()
+    return {"refused_seconds": refused}
+
+
+def sigint(timeout: int = 2) -> dict[str, float]:
+    """More work is in flight than can finish within the shutdown's `timeout`."""
+    file = jpeg_of(3000, 4000)
+    with running_server("--shutdown-timeout", timeout) as server, ThreadPoolExecutor(5) as pool:
+        posts = [pool.submit(server.http.post, "/v1/reconstruct", content=file) for _ in range(5)]
+        eventually(lambda: held(server)["jobs"] == 5)
+        server.process.send_signal(signal.SIGINT)
+        start = time.perf_counter()
+        server.process.wait()
+        seconds = time.perf_counter() - start
+        statuses = Counter(each.result().status_code for each in posts)
+    return {"timeout": timeout, "seconds": seconds, "served": statuses[200], "shed": statuses[503]}
+
+
+def _during(work: Iterable[Future[Any]], probe: Callable[[], Any], rest: float = 0.02) -> list[Any]:
     findings = []
     while not all(each.done() for each in work):
         findings.append(probe())
-        time.sleep(0.02)
+        time.sleep(rest)
     return findings
 
 
@@ -145,7 +184,9 @@ def main(
         "overload": overload,
         "one_large": partial(large, 1),
         "eight_large": partial(large, 8),
+        "departures": departures,
         "sigterm": sigterm,
+        "sigint": sigint,
         "soak": partial(soak, minutes),
     }
     run_parts("load", known, parts)

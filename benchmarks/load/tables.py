@@ -15,6 +15,7 @@ class Target(NamedTuple):
 def targets() -> list[Target]:
     figures = result("load")
     storm, soak, ending = figures["overload"], figures["soak"], figures["sigterm"]
+    refused, given_up = figures["departures"]["refused_seconds"], figures["sigint"]
     times = storm["offered"] / storm["capacity"]
     one, eight = figures["one_large"].values(), figures["eight_large"].values()
     delay = max(each["worst_delay_ms"] for each in one)
@@ -24,10 +25,11 @@ def targets() -> list[Target]:
     return [
         Target(
             f"224×224 requests at {times:.1f} times the capacity",
-            "{right:,} right, {shed:,} 503s and {wrong} other; {served:.0f} pictures a second, "
-            "of a capacity of {capacity:.0f}".format(**storm),
-            "ten times; the right picture or a 503",
-            times >= 10 and storm["right"] > 0 and not storm["wrong"],
+            "{right:,} right, {shed:,} 503s, {wrong} other; {share:.0%} of capacity served".format(
+                **storm, share=storm["served"] / storm["capacity"]
+            ),
+            "twelve times; 80% served",
+            times >= 12 and storm["served"] >= 0.8 * storm["capacity"] and not storm["wrong"],
         ),
         Target(
             "`/healthz` meanwhile",
@@ -48,8 +50,14 @@ def targets() -> list[Target]:
             peak < 3000 and served > 0 and all(e["served"] + e["shed"] == 8 for e in eight),
         ),
         Target(
+            "five clients of 12 megapixels hang up",
+            f"the next is refused for {refused:.1f} s",
+            "2 s",
+            refused <= 2,
+        ),
+        Target(
             "memory in a soak of {minutes:g} minutes and {calls:,} calls".format(**soak),
-            "{first_minute_mb:.0f} MB after a minute, {final_mb:.0f} MB at the end".format(**soak),
+            "{first_minute_mb:.0f} MB at first, {final_mb:.0f} MB at the end".format(**soak),
             "ten minutes; at most 10% more",
             growth <= 0.1 and soak["minutes"] >= 10,
         ),
@@ -64,6 +72,13 @@ def targets() -> list[Target]:
             "{finished} finished; the server ended after {exit_seconds:.1f} s".format(**ending),
             "all finish",
             ending["finished"] == ending["in_flight"],
+        ),
+        Target(
+            "SIGINT, with {timeout} s for too much work".format(**given_up),
+            "{shed} of 5 got 503; it ended after {seconds:.1f} s".format(**given_up),
+            "{} s".format(given_up["timeout"] + 1),
+            given_up["seconds"] <= given_up["timeout"] + 1
+            and given_up["served"] + given_up["shed"] == 5,
         ),
     ]
 

@@ -13,7 +13,8 @@ from benchmarks.wrk import flood
 from foveate.server.settings import Settings
 from tests.programs import running_server
 
-SECONDS = {"32×32": 2, "224×224": 5, "1920×1080": 5}
+TURNS = {"32×32": (2, 2), "224×224": (3, 3), "1920×1080": (1, 8)}
+"""How often the library and the server take turns at each size, and for how many seconds."""
 FOOTPRINTS = ("default", "uniform", "smooth")
 
 
@@ -22,13 +23,15 @@ def throughput() -> dict[str, dict[str, float]]:
     figures, cores = {}, Settings().workers
     with running_server() as server, ProcessPoolExecutor(cores, get_context("spawn")) as pool:
         flood(server, jpeg_of(224, 224), 4 * cores, 3)  # workers start as the load calls for them
-        for size, seconds in SECONDS.items():
-            file = jpeg_of(*SIZES[size])
-            library = sum(pool.map(_library_rate, [file] * cores, [seconds] * cores))
-            replies = flood(server, file, 4 * cores, seconds)
-            if replies.shed or replies.wrong:
-                raise RuntimeError(f"expected only pictures, got {replies}")
-            figures[size] = {"library": library, "wrk": replies.right / replies.seconds}
+        for size, (turns, seconds) in TURNS.items():
+            file, library, served = jpeg_of(*SIZES[size]), 0.0, 0.0
+            for _ in range(turns):
+                library += sum(pool.map(_library_rate, [file] * cores, [seconds] * cores))
+                replies = flood(server, file, 4 * cores, seconds)
+                if replies.shed or replies.wrong:
+                    raise RuntimeError(f"expected only pictures, got {replies}")
+                served += replies.right / replies.seconds
+            figures[size] = {"library": library / turns, "wrk": served / turns}
     return figures
 
 

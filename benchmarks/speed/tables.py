@@ -33,13 +33,14 @@ def large() -> str:
 def targets() -> str:
     figures = result("speed")
     small, sizes = figures["interfaces_ms"]["224×224"]["`default`"], figures["scaling_ns"]
-    rates = figures["throughput"]["224×224"]
-    rest, served = small["REST"] / small["library"], rates["wrk"] / rates["library"]
+    shares = {size: r["wrk"] / r["library"] for size, r in figures["throughput"].items()}
+    rest, served, tiny = small["REST"] / small["library"], shares["224×224"], shares["32×32"]
     scale = sizes["4000×3000"] / sizes["224×224"]
     peak = figures["footprint"]["peak_12mp_mb"]["default"]
     rows = [
         ("REST ÷ the library, at 224×224", f"{rest:.2f}", "at most 1.7", rest <= 1.7),
-        ("throughput under `wrk` ÷ the library's", f"{served:.2f}", "at least 0.6", served >= 0.6),
+        ("rate under `wrk` ÷ the library's", f"{served:.2f}", "at least 0.85", served >= 0.85),
+        ("the same at 32×32", f"{tiny:.2f}", "at least 0.5", tiny >= 0.5),
         ("time a pixel at 12 megapixels ÷ at 224×224", f"{scale:.2f}", "at most 1.3", scale <= 1.3),
         ("a server's peak with 12 megapixels", f"{peak:.0f} MB", "under 600 MB", peak < 600),
     ]
