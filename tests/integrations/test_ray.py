@@ -18,7 +18,6 @@ from websockets.sync.client import connect
 
 import foveate
 from foveate.images import read_scene
-from foveate.integrations.ray_serve import HostGuard
 from foveate_client import Client
 from tests.integrations import networks
 from tests.integrations.cluster import LOOPBACK, running_cluster
@@ -167,6 +166,9 @@ def test_a_bad_flag_is_named(folder, tmp_path, flags, cause):
         ("0.0.0.0", "127.0.0.2", 200),
     ],
 )
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Ray's own, as it is imported
 def test_a_replica_serves_only_what_came_in_on_its_host(host, called, status):
+    from foveate.integrations.ray_serve import HostGuard
+
     guarded = TestClient(HostGuard(Response(), host), f"http://{called}")
     assert guarded.get("/").status_code == status
