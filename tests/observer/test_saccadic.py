@@ -1,20 +1,23 @@
 import shutil
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import skimage.data
 from hypothesis import example, given
 from hypothesis import strategies as st
+from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import foveate
 import foveate_weights
 from foveate import Camera, Fovea, FoveateError, Models, Observer, Saccadic
 from foveate.camera.sparse import Window
-from foveate.observer.saccadic import gaze, networks
+from foveate.observer.saccadic import convlstm
 
 PRESETS = ["saccadic-4x4", "saccadic-7x7"]
+PAPERS = Saccadic(networks="convlstm")
 
 
 def foveae(result):
@@ -23,7 +26,7 @@ def foveae(result):
 
 @pytest.mark.parametrize(
     ("preset", "glimpses", "side", "share"),
-    [("saccadic-4x4", 5, 56, 0.41), ("saccadic-7x7", 7, 32, 0.28)],
+    [("saccadic-4x4", 5, 56, 0.41), (PAPERS, 5, 56, 0.41), ("saccadic-7x7", 7, 32, 0.28)],
 )
 def test_the_presets_read_what_the_paper_reads(photo, preset, glimpses, side, share):
     result = foveate.reconstruct(photo, preset=preset)
@@ -38,7 +41,12 @@ def test_the_presets_read_what_the_paper_reads(photo, preset, glimpses, side, sh
     assert psnr(photo, result.image) > 18
 
 
-@given(st.integers(1, 60), st.integers(1, 60), st.floats(0.02, 0.999), st.sampled_from(PRESETS))
+@given(
+    st.integers(1, 60),
+    st.integers(1, 60),
+    st.floats(0.02, 0.999),
+    st.sampled_from([*PRESETS, PAPERS]),
+)
 @example(1, 1, 0.4, "saccadic-4x4")
 @example(3, 2, 0.99, "saccadic-7x7")
 @example(7, 5000, 0.28, "saccadic-7x7")
@@ -93,10 +101,11 @@ def test_uniform_sampling_has_no_fovea_and_without_fill_the_rest_is_black():
     assert result.image.mean() / 255 == pytest.approx(1 - (1 - 0.0825) ** 5, abs=0.01)
 
 
-def test_the_picture_and_the_saccades_depend_on_the_scene_only_through_its_samples(photo):
-    result = foveate.reconstruct(scene := photo[:96, :96], preset="saccadic-4x4")
+@pytest.mark.parametrize("preset", ["saccadic-4x4", PAPERS])
+def test_the_picture_and_the_saccades_depend_on_the_scene_only_through_its_samples(photo, preset):
+    result = foveate.reconstruct(scene := photo[:96, :96], preset=preset)
     read = np.any([glimpse.readout.mask() for glimpse in result.glimpses], 0)
-    other = foveate.reconstruct(np.where(read[..., None], scene, ~scene), preset="saccadic-4x4")
+    other = foveate.reconstruct(np.where(read[..., None], scene, ~scene), preset=preset)
     np.testing.assert_array_equal(other.image, result.image)
 
 
@@ -109,16 +118,17 @@ def test_a_fovea_placed_by_hand_reads_its_cell_which_the_actor_then_avoids(photo
 
 
 def test_a_large_scenes_tiles_give_the_picture_that_one_piece_would(photo, monkeypatch):
-    style, scene = Saccadic(7, 7, saccades="random"), photo[:90, :130]
+    style, scene = Saccadic(7, 7, saccades="random", networks="convlstm"), photo[:90, :130]
     whole = foveate.reconstruct(scene, preset=style).image
-    monkeypatch.setattr(gaze, "WHOLE", 0)
-    monkeypatch.setattr(networks, "TILE", 48)
+    monkeypatch.setattr(convlstm, "WHOLE", 0)
+    monkeypatch.setattr(convlstm, "TILE", 48)
     assert np.abs(foveate.reconstruct(scene, preset=style).image.astype(int) - whole).max() <= 1
 
 
-def test_a_large_scene_is_steered_without_holding_its_state():
+@pytest.mark.parametrize("preset", ["saccadic-4x4", PAPERS])
+def test_a_large_scene_is_steered_without_holding_its_state(preset):
     camera = Camera(np.tile(skimage.data.astronaut(), (3, 4, 1)))
-    observer = Observer(camera.height, camera.width, 0.17, "saccadic-4x4")
+    observer = Observer(camera.height, camera.width, 0.17, preset)
     tracemalloc.start()
     glimpses = list(foveate.episode.saccades(camera, observer))
     peak = tracemalloc.get_traced_memory()[1]
@@ -126,6 +136,40 @@ def test_a_large_scene_is_steered_without_holding_its_state():
 
     assert len(glimpses) == 2
     assert peak < 15 * camera.height * camera.width
+
+
+def test_the_picture_keeps_every_sample_and_the_networks_change_no_read(photo):
+    ours, papers = (
+        foveate.reconstruct(photo, preset=Saccadic(saccades="centre", networks=name))
+        for name in (None, "convlstm")
+    )
+    read = np.any([glimpse.readout.mask() for glimpse in ours.glimpses], 0)
+
+    assert ours.glimpses == papers.glimpses
+    np.testing.assert_array_equal(ours.image[read], photo[read])
+
+
+@pytest.mark.parametrize("side", [112, 224, 672])
+@pytest.mark.parametrize(("row", "column"), [(0, 0), (0, 2), (2, 0)])
+def test_learned_saccades_find_a_face_in_the_corner_of_a_plain_scene(side, row, column):
+    scene = np.full((224, 224, 3), 170, np.uint8)
+    scene[56 * row :, 56 * column :][:112, :112] = skimage.data.astronaut()[:224:2, 112:336:2]
+    scene = np.asarray(Image.fromarray(scene).resize((side, side)))
+    cells = {4 * (row + y) + column + x for y in (0, 1) for x in (0, 1)}
+    wanted = {Window.of_cell(cell, 4, side, side) for cell in cells}
+
+    assert len(wanted & set(foveae(foveate.reconstruct(scene, preset=Saccadic(fill=False))))) >= 3
+
+
+@pytest.mark.parametrize("held", ["saccadic-convlstm", "saccadic-4x4"])
+def test_a_folder_with_either_of_the_papers_networks_still_runs_them(photo, tmp_path, held):
+    shutil.copy(foveate_weights.FOLDER / f"{held}.onnx", tmp_path)
+    scene = photo[:64, :64]
+    for preset, same in (("saccadic-4x4", PAPERS), (replace(PAPERS, networks="unet"), Saccadic())):
+        np.testing.assert_array_equal(
+            foveate.reconstruct(scene, preset=preset, models=tmp_path).image,
+            foveate.reconstruct(scene, preset=same).image,
+        )
 
 
 def test_a_folder_replaces_only_the_presets_that_it_holds_files_for(photo, tmp_path):
@@ -152,6 +196,8 @@ def test_a_folder_replaces_only_the_presets_that_it_holds_files_for(photo, tmp_p
         ({"grid": 2, "glimpses": 5}, "one a cell"),
         ({"periphery": 0.5}, "would read 266%"),
         ({"saccades": "best"}, "saccades must be"),
+        ({"networks": "lstm"}, "convlstm"),
+        ({"networks": "unet", "saccades": "mine.onnx"}, "steers by the ConvLSTM"),
     ],
 )
 def test_a_bad_style_is_refused_by_name(options, cause):

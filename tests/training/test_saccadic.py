@@ -16,11 +16,13 @@ from foveate.camera.sparse import Sparse, Window
 from foveate.cli.main import app
 from foveate.observer.networks import runtime
 from foveate_training.devices import best_device, place
+from foveate_training.saccadic import train_presets
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.actor_critic import ActorCriticObjective
 from foveate_training.saccadic.convlstm import ALIGNMENT, ConvLSTM
-from foveate_training.saccadic.convlstm_objective import cell_map, sampled
 from foveate_training.saccadic.rewards import ClassifierReward, find_reward, ssim
+from foveate_training.saccadic.sensor import cell_map, random_reads, sampled
+from foveate_training.saccadic.unet import Fill, SparseReconstructorNet
 from foveate_training.weights import load_weights
 
 DEVICE = best_device()
@@ -45,7 +47,9 @@ def test_an_episode_in_onnx_runtime_is_the_episode_in_torch(photo, grid):
         shipped("saccadic-convlstm", ConvLSTM),
         shipped(f"saccadic-{grid}x{grid}", Actor),
     )
-    result = foveate.reconstruct(scene := photo[::2, ::2], preset=f"saccadic-{grid}x{grid}")
+    result = foveate.reconstruct(
+        scene := photo[::2, ::2], preset=Saccadic(grid, max(grid, 5), networks="convlstm")
+    )
     cells = [Window.of_cell(n, grid, 112, 112) for n in range(grid**2)]
     state, visited = network.blank(planes(scene)), torch.zeros(1, grid**2)
 
@@ -90,6 +94,48 @@ def test_trainings_sensor_is_the_cameras(size, grid):
     )
     assert read[:, cells == 3].all()
     assert float(read.sum()) / 50 == pytest.approx(readout.count, rel=0.01)
+
+
+@pytest.mark.parametrize(("progress", "low", "high"), [(0, 0.04, 0.09), (0.999, 0.27, 0.41)])
+def test_a_random_episode_reads_about_what_the_presets_do(progress, low, high):
+    torch.manual_seed(0)
+    read = random_reads(torch.zeros(100, 3, 56, 56), 56, torch.full((100, 1, 1, 1), progress))
+    assert low < read.float().mean() < high
+
+
+@torch.no_grad()
+def test_the_presets_picture_in_onnx_runtime_is_the_picture_in_torch(photo):
+    result = foveate.reconstruct(photo, preset="saccadic-7x7")
+    read = torch.tensor(np.any([each.readout.mask() for each in result.glimpses], 0))[None, None]
+    picture = shipped("sparse-reconstructor", SparseReconstructorNet)(planes(photo) * read, read)
+    assert (picture.clamp(0, 255) - planes(result.image)).abs().mean() < 1.5
+
+
+def test_the_fill_is_flat_on_a_flat_scene_and_grey_with_no_samples():
+    torch.manual_seed(0)
+    read, fill = (torch.rand(1, 1, 64, 64) < 0.02).float(), Fill(levels=4)
+    assert (fill(torch.cat((200 * read.expand(1, 3, -1, -1), read), 1)) - 200).abs().max() < 1
+    assert (fill(torch.zeros(1, 4, 64, 64)) - 128).abs().max() < 0.01
+
+
+def test_training_writes_the_two_networks_that_the_presets_run(
+    photos, photo, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(train_presets, "CALIBRATION_EXAMPLES", 4)
+    line = "--preset saccadic --steps 2 --size 48 --teacher resnet18.tv_in1k"
+    arguments = ["train", str(photos), "-o", str(output := tmp_path / "mine"), *line.split()]
+    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    assert "7×7, learned" in done.stdout
+    assert foveate.Models(output).checked().manifest.keys() == {
+        "sparse-policy",
+        "sparse-reconstructor",
+    }
+    mine, ours = (
+        foveate.reconstruct(photo, preset=Saccadic(saccades="centre"), models=each).image
+        for each in (output, None)
+    )
+    assert 0 < np.abs(mine.astype(int) - ours).mean() < 3
 
 
 def test_the_rewards_are_ssim_less_mse_and_signed_confidence(photo):

@@ -8,7 +8,7 @@ import torch
 from typer.testing import CliRunner
 
 import foveate_weights
-from foveate import Models, reconstruct
+from foveate import Models, Saccadic, reconstruct
 from foveate.cli.main import app
 from foveate.errors import FoveateError, ModelError
 from foveate.images import read_scene
@@ -158,14 +158,17 @@ def test_the_shipped_manifest_lists_every_shipped_model():
     Models().checked()
 
 
-@pytest.mark.parametrize("preset", ["default", "saccadic-4x4"])
-def test_a_folder_of_version_0_1_opens_without_a_manifest(tmp_path, photo, preset):
+@pytest.mark.parametrize(
+    ("preset", "same"), [("default", "default"), ("saccadic-4x4", Saccadic(networks="convlstm"))]
+)
+def test_a_folder_of_version_0_1_opens_without_a_manifest(tmp_path, photo, preset, same):
     for name in ("policy", "reconstructor", "saccadic-convlstm", "saccadic-4x4"):
         shutil.copy(foveate_weights.FOLDER / f"{name}.onnx", tmp_path)
     models = Models(tmp_path).checked()
     assert {models.file(name).parent for name in ("policy", "saccadic-4x4")} == {tmp_path}
     np.testing.assert_array_equal(
-        *(reconstruct(photo, preset=preset, models=each).image for each in (models, None))
+        reconstruct(photo, preset=preset, models=models).image,
+        reconstruct(photo, preset=same).image,
     )
 
 

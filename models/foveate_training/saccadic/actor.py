@@ -1,18 +1,17 @@
 """The actor and the critic: ResNet-18s on the ConvLSTM's state, shrunk to 28×28."""
 
-import math
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 
 from foveate.observer.networks.models import ACTOR
-from foveate.observer.saccadic.networks import STATE_SIDE
+from foveate.observer.saccadic.mosaic import MAP_SIDE
+from foveate.observer.saccadic.unet import area_means
 from foveate_training.weights import Network
 
-MAP_SIDE = STATE_SIDE // 4
+PLACES = MAP_SIDE // 4
 PRIOR_GAIN = 10.0
 """Scales the bias of each place, so that it is learnt in the first few updates."""
 
@@ -71,9 +70,9 @@ class Actor(Network):
             "It fits only the ConvLSTM that it was trained with."
         )
         self.body = resnet18(4, width)
-        self.prior = nn.Parameter(torch.zeros(MAP_SIDE**2))
-        self.register_buffer("spread", _area_means(grid, STATE_SIDE), persistent=False)
-        self.register_buffer("gather", _area_means(MAP_SIDE, grid), persistent=False)
+        self.prior = nn.Parameter(torch.zeros(PLACES**2))
+        self.register_buffer("spread", _area_means(grid, MAP_SIDE), persistent=False)
+        self.register_buffer("gather", _area_means(PLACES, grid), persistent=False)
 
     def on_grid(self, grid: int) -> Actor:
         (actor := Actor(grid, self.width)).load_state_dict(self.state_dict())
@@ -82,7 +81,7 @@ class Actor(Network):
 
     def planes(self, state: Tensor, visited: Tensor) -> Tensor:
         """The state, with the visited cells as a fourth plane."""
-        plane = (visited @ self.spread).view(-1, 1, STATE_SIDE, STATE_SIDE)
+        plane = (visited @ self.spread).view(-1, 1, MAP_SIDE, MAP_SIDE)
         return torch.cat((state, plane.to(state.dtype)), 1)
 
     def forward(self, state: Tensor, visited: Tensor) -> Tensor:
@@ -100,13 +99,12 @@ class Critic(nn.Module):
         self.body = resnet18(4 + facts, width)
 
     def forward(self, planes: Tensor, facts: Tensor) -> Tensor:
-        constants = facts[:, :, None, None].expand(-1, -1, STATE_SIDE, STATE_SIDE)
+        constants = facts[:, :, None, None].expand(-1, -1, MAP_SIDE, MAP_SIDE)
         places: Tensor = self.body(torch.cat((planes, constants), 1))
         return places.float().mean((1, 2, 3))
 
 
 def _area_means(before: int, after: int) -> Tensor:
     """The matrix that takes a flat square map of one side to its area means at another."""
-    common = math.lcm(before, after)
-    line = F.avg_pool1d(torch.eye(before).repeat_interleave(common // before, 1), common // after)
+    line = torch.tensor(area_means(before, after))
     return torch.kron(line, line)

@@ -13,14 +13,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from foveate.observer.saccadic.networks import STATE_SIDE
+from foveate.observer.saccadic.mosaic import MAP_SIDE
 from foveate_training.dataset import LabelledPhotos
 from foveate_training.devices import autocast, place
 from foveate_training.optimiser import Optimiser
 from foveate_training.saccadic.actor import Actor, Critic
 from foveate_training.saccadic.convlstm import ConvLSTM
-from foveate_training.saccadic.convlstm_objective import Reconstruction, cell_map
+from foveate_training.saccadic.convlstm_objective import Reconstruction
 from foveate_training.saccadic.rewards import Reward
+from foveate_training.saccadic.sensor import cell_map
 
 DISCOUNT = 0.98
 VISITED = math.log(1e-12)
@@ -58,7 +59,7 @@ class PhotoEnvironment:
     @torch.no_grad()
     def step(self, foveae: Tensor) -> tuple[Tensor, Tensor]:
         _, pictures = self._reconstruction.look(foveae)
-        state = F.adaptive_avg_pool2d(self._reconstruction.state[-2].float(), STATE_SIDE)
+        state = F.adaptive_avg_pool2d(self._reconstruction.state[-2].float(), MAP_SIDE)
         return state, self._reward(pictures.clamp(0, 255), self._scenes, self._labels)
 
 

@@ -1,6 +1,4 @@
-"""The sparse sensor for batches, and the ConvLSTM's loss on random foveae: MSE + (1 − SSIM)."""
-
-import math
+"""The ConvLSTM's loss on random foveae: MSE + (1 − SSIM)."""
 
 import torch
 from torch import Tensor
@@ -10,23 +8,13 @@ from foveate_training.devices import autocast, compiled, precision
 from foveate_training.optimiser import Optimiser
 from foveate_training.saccadic.convlstm import ConvLSTM
 from foveate_training.saccadic.rewards import ssim
+from foveate_training.saccadic.sensor import GLIMPSES, random_grids, random_peripheries, sampled
 
-GLIMPSES = 7
 ERROR_UNIT = 1 / 3
 """About a photograph's standard deviation in each opponent colour. MSE is taken in those: in red,
 green and blue colour counts so little that the network settles on grey pictures."""
 DARKENED = 0.1
 """The share of crops that are darkened, as signs at dusk are."""
-
-
-def cell_map(rows: Tensor, columns: Tensor, size: int, grid: Tensor | int) -> Tensor:
-    """The cell of each pixel at these rows and columns of a square scene, as in the camera."""
-    return rows * grid // size * grid + columns * grid // size
-
-
-def sampled(fovea: Tensor, periphery: Tensor | float) -> Tensor:
-    """The pixels that a glimpse reads: all of the fovea, and each other with this probability."""
-    return fovea | (torch.rand(fovea.shape, device=fovea.device) < periphery)
 
 
 class Reconstruction:
@@ -57,10 +45,7 @@ class Reconstruction:
 
 
 class ConvLSTMObjective:
-    """Each crop is a window on a whole scene's grid, so it meets a fovea as often as that does.
-
-    Every glimpse counts in the loss, in proportion to its number.
-    """
+    """Every glimpse counts in the loss, in proportion to its number."""
 
     def __init__(self, network: ConvLSTM, photos: Photos, batch: int, side: int) -> None:
         self.network, self.optimiser = network, Optimiser(network)
@@ -72,11 +57,8 @@ class ConvLSTMObjective:
         scenes, size = self._photos.crops(self._batch, self._side), self._photos.size
         gain = 1 - (uniform(scenes) < DARKENED) * uniform(scenes, 0.3, 0.85)
         scenes = (gain * scenes).round()
-        grid = torch.where(uniform(scenes) < 0.5, 4, 7)
-        top, left = uniform(scenes, 0, size - self._side + 1, channels=2).long().chunk(2, 1)
-        along = torch.arange(self._side, device=scenes.device)
-        cells = cell_map(top + along[:, None], left + along, size, grid)
-        self._reconstruction.begin(scenes, cells, _peripheries(scenes))
+        grid, cells = random_grids(scenes, size)
+        self._reconstruction.begin(scenes, cells, random_peripheries(scenes))
         foveae = (uniform(scenes, channels=GLIMPSES) * grid**2).long().unbind(1)
         bare, pasted = map(torch.cat, zip(*map(self._reconstruction.look, foveae), strict=True))
         scenes = scenes.repeat(GLIMPSES, 1, 1, 1)
@@ -84,10 +66,3 @@ class ConvLSTMObjective:
         errors = self.network.in_opponents(bare - scenes) / ERROR_UNIT
         losses = errors.square().mean((1, 2, 3)) + 1 - ssim(pasted, scenes)
         return (losses.view(GLIMPSES, -1).mean(1) * self._weights).sum() / self._weights.sum()
-
-
-def _peripheries(scenes: Tensor) -> Tensor:
-    """Mostly near 2%, and one in five from anywhere between 1% and 13%."""
-    usual = 0.02 * (0.3 * torch.randn(len(scenes), 1, 1, 1, device=scenes.device)).exp()
-    wide = uniform(scenes, math.log(0.01), math.log(0.13)).exp()
-    return torch.where(uniform(scenes) < 0.2, wide, usual)

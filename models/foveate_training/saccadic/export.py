@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from foveate.observer.saccadic.networks import STATE_SIDE
+from foveate.observer.saccadic.mosaic import MAP_SIDE
 from foveate_training.export import compare, to_onnx, write_card, writing_model
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.convlstm import ConvLSTM
@@ -93,7 +93,7 @@ def _graph(network: Network) -> tuple[onnx.ModelProto, dict[str, Tensor], Sequen
         return model, inputs, [picture, *state]
     if isinstance(network, Actor):
         visited = (noise(1, network.grid**2) < 0.2).float()
-        inputs = {"state": noise(1, 3, STATE_SIDE, STATE_SIDE) / 4, "visited": visited}
+        inputs = {"state": noise(1, 3, MAP_SIDE, MAP_SIDE) / 4, "visited": visited}
         return _halved(to_onnx(network, inputs, ["logits"])), inputs, [network(*inputs.values())]
     graph, inputs = (
         _OnBytes(network),

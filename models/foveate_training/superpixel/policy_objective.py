@@ -24,11 +24,7 @@ STRENGTH_POWER, GRADIENT_POWER = 0.7, 0.6
 
 
 class PolicyObjective:
-    """Regression on the canvases of the policy's own episodes.
-
-    The loss is the Tweedie deviance of power 1.5, whose best answer is the mean worth, and which
-    cares more for large worths than a loss on their logs would.
-    """
+    """Regression on the canvases of the policy's own episodes."""
 
     def __init__(
         self, network: PolicyNet, data: TeacherDataset, reconstructor: ReconstructorNet
@@ -43,17 +39,25 @@ class PolicyObjective:
             guesses = self.network(canvas, depth)
             with torch.no_grad():
                 pictures = self._reconstructor(F.interpolate(canvas, scale_factor=2.0), depth)
-        maps = [_sensitivities(*each.saliency(*part)) for each, part in self._data.split(scenes)]
+        maps = [sensitivities(*each.saliency(*part)) for each, part in self._data.split(scenes)]
         weights = [torch.cat(level) for level in zip(*maps, strict=True)]
         errors = scenes.repeat(2, 1, 1, 1) - pictures
         loss = scenes.new_zeros(())
         for level, (guess, block) in enumerate(zip(guesses, BLOCKS, strict=True)):
             true = (_detail_sizes(errors, block) / 4 + 0.12) * weights[level].repeat(2, 1, 1, 1)
-            root = ((guess - PolicyNet.LEVEL_WORTH[level]) / 2).exp()
             unread = depth[:, DIAGONAL, None, :: block // 2, :: block // 2] <= level
-            deviance = 2 * (true / root + root - 2 * true.sqrt())
-            loss = loss + LEVEL_WEIGHTS[level] * (deviance * unread).mean()
+            losses = deviance(guess - PolicyNet.LEVEL_WORTH[level], true)
+            loss = loss + LEVEL_WEIGHTS[level] * (losses * unread).mean()
         return loss
+
+
+def deviance(logs: Tensor, true: Tensor) -> Tensor:
+    """Tweedie's, of power 1.5. Its best answer is the log of the mean worth.
+
+    It cares more for large worths than a loss on their logs would.
+    """
+    root = (logs / 2).exp()
+    return 2 * (true / root + root - 2 * true.sqrt())
 
 
 def _detail_sizes(images: Tensor, block: int) -> Tensor:
@@ -67,7 +71,7 @@ def _relative(maps: Tensor) -> Tensor:
     return maps / (maps.mean((1, 2, 3), keepdim=True) + 1e-20)
 
 
-def _sensitivities(strength: Tensor, gradient: Tensor) -> list[Tensor]:
+def sensitivities(strength: Tensor, gradient: Tensor) -> list[Tensor]:
     """For each block size, a smooth map of what matters to the teacher, with a mean near 1."""
     strength = _relative(strength - 0.8 * strength.amin((2, 3), keepdim=True))
     strength = F.interpolate(strength, gradient.shape[-1] // CELL, mode="bilinear")

@@ -37,6 +37,10 @@ def experiment(
         list[Path] | None,
         Option(exists=True, help="An actor's ONNX file, for the 4×4 grid; repeat for several."),
     ] = None,
+    networks: Annotated[
+        str | None,
+        Option(help="unet, or convlstm for the paper's.", show_default="as the presets"),
+    ] = None,
     uncropped: Annotated[
         bool, Option("--uncropped", help="Resize each whole image, as is usual for GTSRB.")
     ] = False,
@@ -88,7 +92,7 @@ def experiment(
 
     identity = source, half, judge.normalisation
     with closing(ResultCache(cache or Path(f"{output}.sqlite"), *identity)) as results:
-        setup = Setup(measure, options, periphery or (), actor or ())
+        setup = Setup(measure, options, periphery or (), actor or (), networks)
         run_experiments(tables, EXPERIMENTS, lambda _: setup, as_json)
     with skipping() as skip:
         for failure in sorted(failures):

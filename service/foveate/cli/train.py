@@ -22,6 +22,8 @@ from foveate.observer.networks.models import (
     MANIFEST,
     POLICY,
     RECONSTRUCTOR,
+    SPARSE_POLICY,
+    SPARSE_RECONSTRUCTOR,
     VIDEO,
     WINDOWS,
 )
@@ -34,6 +36,8 @@ TEACHERS = ("resnet18.tv_in1k", "resnet18.a1_in1k", "mobilenetv3_large_100.ra_in
 Steps = Annotated[int | None, Option(min=0, help="A number of steps, in place of the minutes.")]
 Terms = Annotated[str, Option(help="The photographs' source and terms, for the card.")]
 
+SACCADIC = "saccadic"
+_PAIRS = {"default": [POLICY, RECONSTRUCTOR], SACCADIC: [SPARSE_POLICY, SPARSE_RECONSTRUCTOR]}
 _NOT_IN_COMMAND = {"photos", "output", "terms", "export", "overwrite", "as_json"}
 _TEACHER_FLAGS = {"teacher", "size", "mean", "std", "policy_minutes", "policy_steps"}
 _WINDOW_FLAGS = {"budget", "target", "detector", "threshold"}
@@ -49,7 +53,7 @@ def train(
         Path, Argument(help="A folder of photographs. Only --preset windows needs labels.")
     ],
     output: Annotated[Path, Option("--output", "-o", help="A new folder.")] = Path("trained"),
-    preset: Annotated[str, Option(help="default, binned, video or windows.")] = "default",
+    preset: Annotated[str, Option(help="default, binned, saccadic, video or windows.")] = "default",
     bayer: Annotated[
         bool, Option("--bayer", help="Train default's reconstructor for a Bayer sensor.")
     ] = False,
@@ -117,8 +121,8 @@ def train(
     """Train a preset's networks on your own photographs. Run it again to resume."""
     if from_scratch and start:
         raise OptionError("--from-scratch takes no --start")
-    check_choice("preset", preset, ["default"] if bayer else ["default", BINNED, VIDEO, WINDOWS])
-    alone = BAYER if bayer else None if preset == "default" else preset  # it has no saccade policy
+    check_choice("preset", preset, ["default"] if bayer else [*_PAIRS, BINNED, VIDEO, WINDOWS])
+    alone = BAYER if bayer else None if preset in _PAIRS else preset  # it has no saccade policy
     own = {WINDOWS: _WINDOW_FLAGS, VIDEO: {"clips"}}.get(preset, _TEACHER_FLAGS)
     unused = (_TEACHER_FLAGS | _WINDOW_FLAGS | {"clips"}) - own
     flags.allow_only(context, context.params.keys() - unused, f"the preset {preset}")
@@ -136,6 +140,7 @@ def train(
         import torch
 
         from foveate_training.jobs import FolderJob, Job
+        from foveate_training.saccadic import train_presets as saccadic
         from foveate_training.superpixel import train as superpixel
         from foveate_training.superpixel import train_binned_and_bayer
         from foveate_training.trainer import Duration
@@ -157,11 +162,12 @@ def train(
         if alone:
             return train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, first, size)
         policy = Duration(policy_minutes or 0, policy_steps)
-        return superpixel.train(job, policy, teacher or TEACHERS, first, size)
+        family = saccadic if preset == SACCADIC else superpixel
+        return family.train(job, policy, teacher or TEACHERS, first, size)
 
     command = command_of(context, policy_minutes=policy_minutes, policy_steps=policy_steps)
     suffixes = (".onnx", ".safetensors", ".md")
-    models = [alone] if alone else [POLICY, RECONSTRUCTOR]
+    models = [alone] if alone else _PAIRS[preset]
     names = [MANIFEST, *(name + each for name in models for each in suffixes)]
     outputs = Outputs(photos, [output / name for name in names], [], overwrite)
     with skipping() as skip, outputs.writing():

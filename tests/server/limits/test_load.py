@@ -1,6 +1,7 @@
 """What the server holds for its clients, and that it lets go."""
 
 import random
+import shutil
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +12,9 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 import foveate
+import foveate_weights
 from foveate.images import read_scene
 from foveate.images.writer import encode
-from foveate.observer.presets import PRESETS
 from tests.programs import running_server
 from tests.server.gauges import held
 from tests.server.raw import request, sending
@@ -139,10 +140,10 @@ def test_a_huge_glimpse_is_not_sent_as_json(idle):
     assert "application/x-npy" in reply.json()["detail"]
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if name.startswith("saccadic")][:1])
-def test_a_small_request_overtakes_a_slow_presets_megapixel(png, preset):
-    slow = request(encode(np.full((900, 900, 3), 90, np.uint8)), f"preset={preset}")
-    with running_server("--workers", 1) as server, sending(server, slow):
+def test_a_small_request_overtakes_a_slow_presets_megapixel(png, tmp_path):
+    shutil.copy(foveate_weights.FOLDER / "saccadic-convlstm.onnx", tmp_path)
+    slow = request(encode(np.full((900, 900, 3), 90, np.uint8)), "preset=saccadic-4x4")
+    with running_server("--workers", 1, "--models", tmp_path) as server, sending(server, slow):
         eventually(lambda: held(server)["pixels_in_flight"])
         assert server.http.post("/v1/reconstruct", content=png).is_success
         assert held(server)["pixels_in_flight"] == 900 * 900

@@ -1,3 +1,4 @@
+import shutil
 import socket
 import struct
 import sys
@@ -9,6 +10,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 import foveate
+import foveate_weights
 from foveate.images import read_scene
 from foveate.images.writer import encode
 from tests.programs import running_server
@@ -135,8 +137,13 @@ def test_scenes_past_the_limit_are_refused_until_there_is_room(empty, png):
         assert third.ask("open", png)["type"] == "ready"
 
 
-def test_a_saccadic_stream_is_charged_for_its_state(empty):
-    with stream(empty) as first, stream(empty) as second:
+def test_a_saccadic_stream_is_charged_for_a_convlstms_state(tmp_path):
+    shutil.copy(foveate_weights.FOLDER / "saccadic-convlstm.onnx", tmp_path)
+    with (
+        running_server("--max-stream-pixels", 90000, "--models", tmp_path) as server,
+        stream(server) as first,
+        stream(server) as second,
+    ):
         first.ask("open", height=96, width=96, preset="saccadic-4x4")
         assert "pixels in open streams" in second.ask("open", height=96, width=96)["detail"]
 

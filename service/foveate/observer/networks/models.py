@@ -37,6 +37,7 @@ POLICY, RECONSTRUCTOR = "policy", "reconstructor"
 BINNED, BAYER = "binned", "bayer"
 """The names of the reconstructors for even bins, and for superpixels behind a Bayer filter."""
 CONVLSTM, ACTOR = "saccadic-convlstm", "saccadic-actor"
+SPARSE_POLICY, SPARSE_RECONSTRUCTOR = "sparse-policy", "sparse-reconstructor"
 WINDOW_POLICY, WINDOWS, SIGNS = "window-policy", "windows", "windows-signs"
 """The role of the networks that place windows, and the names of the user's and of ours."""
 VIDEO = "video"
@@ -46,6 +47,8 @@ OPERATIONS = {
     POLICY: 923,
     RECONSTRUCTOR: 23_152,
     CONVLSTM: 19_100,
+    SPARSE_POLICY: 890,
+    SPARSE_RECONSTRUCTOR: 23_420,
     WINDOW_POLICY: 8_000,
     VIDEO: 3_000,
 }

@@ -1,1 +1,1 @@
-"""The method of Liu et al. (2024): a fovea on a grid, a sparse periphery and a ConvLSTM."""
+"""The sensor of Liu et al. (2024), a fovea on a grid and a sparse periphery, and its networks."""

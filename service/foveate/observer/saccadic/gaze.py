@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -14,16 +13,16 @@ from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.sparse import KEYS, Sparse, Window
 from foveate.camera.superpixels import Fovea
-from foveate.errors import OptionError
+from foveate.errors import OptionError, check_choice
 from foveate.observer.fixed_presets import EvenGaze
-from foveate.observer.networks.models import Models
+from foveate.observer.networks.models import CONVLSTM, SPARSE_POLICY, SPARSE_RECONSTRUCTOR, Models
 from foveate.observer.protocol import Gaze, ObserverConfig, readout_of
-from foveate.observer.saccadic.networks import STATE_SIDE, Mosaic, Recurrence, logits
+from foveate.observer.saccadic.convlstm import ConvLSTMAndActor
+from foveate.observer.saccadic.mosaic import MAP_SIDE, Mosaic, Networks
+from foveate.observer.saccadic.unet import UNets
 
 SACCADES = ("learned", "random", "centre")
-WHOLE = 320 * 320
-"""The most pixels whose state is kept. The actor sees a larger scene subsampled."""
-THINNED_SIDE = 256
+NETWORKS = ("unet", "convlstm")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Saccadic:
     Each glimpse reads one cell of a `grid` × `grid` division, and the share `periphery` of the
     rest. With no grid there is no fovea: uniform random sampling. The first fovea is random;
     `saccades` places the others, and is "learned", "random", "centre" or an actor's ONNX file.
-    Without `fill`, the picture is the samples on black.
+    Without `fill`, the picture is the samples on black. `networks` is "unet", or "convlstm" for
+    the paper's. By default it is "unet", unless the user's own files are for the ConvLSTM.
     """
 
     grid: int | None = 4
@@ -41,11 +41,12 @@ class Saccadic:
     periphery: float = 0.02
     saccades: str | os.PathLike[str] = "learned"
     fill: bool = True
+    networks: str | None = None
 
     def __post_init__(self) -> None:
         grid, glimpses = self.grid, self.glimpses
-        if grid is not None and not (isinstance(grid, Integral) and 2 <= grid <= STATE_SIDE):
-            raise OptionError(f"grid must be 2 to {STATE_SIDE}, or None, got {grid!r}")
+        if grid is not None and not (isinstance(grid, Integral) and 2 <= grid <= MAP_SIDE):
+            raise OptionError(f"grid must be 2 to {MAP_SIDE}, or None, got {grid!r}")
         if not (isinstance(self.periphery, Real) and 0 <= self.periphery <= 1 and self.share):
             raise OptionError(
                 f"periphery must be 0 to 1, and above 0 without a grid, got {self.periphery!r}"
@@ -58,6 +59,10 @@ class Saccadic:
             raise OptionError(
                 f"saccades must be {', '.join(SACCADES)} or an .onnx file, got {self.saccades!r}"
             )
+        if self.networks is not None:
+            check_choice("networks", self.networks, NETWORKS)
+        if self.networks == "unet" and self.saccades not in SACCADES:
+            raise OptionError("an actor's file steers by the ConvLSTM, so networks cannot be unet")
 
     @property
     def share(self) -> float:
@@ -73,12 +78,23 @@ class Saccadic:
         everything = config.allowance == config.height * config.width
         return EvenGaze(config) if everything else SaccadicGaze(config, self)
 
+    def uses_convlstm(self, models: Models) -> bool:
+        if self.networks or self.saccades not in SACCADES:
+            return self.networks != "unet"
+        own = models.manifest.keys()
+        return bool(own & {CONVLSTM, self._actor_name}) and own.isdisjoint(
+            {SPARSE_POLICY, SPARSE_RECONSTRUCTOR}
+        )
+
     def actor(self, models: Models) -> Path | None:
-        """The ONNX file that places the foveae, if one does."""
-        if not self.grid or self.saccades in ("random", "centre"):
+        """The ONNX file of the ConvLSTM's actor, if one places the foveae."""
+        if not self.grid or self.saccades in ("random", "centre") or not self.uses_convlstm(models):
             return None
-        learned = self.saccades == "learned"
-        return models.file(f"saccadic-{self.grid}x{self.grid}") if learned else Path(self.saccades)
+        return models.file(self._actor_name) if self.saccades == "learned" else Path(self.saccades)
+
+    @property
+    def _actor_name(self) -> str:
+        return f"saccadic-{self.grid}x{self.grid}"
 
 
 class SaccadicGaze(Gaze):
@@ -104,8 +120,10 @@ class SaccadicGaze(Gaze):
         self._count = max(min(count, config.allowance), 1)
         self.exposures = self._count
         self._each = max(config.allowance // self._count, 1)
-        self._actor = style.actor(config.models) if self._foveates else None
-        self._whole = height * width <= WHOLE
+        self._networks: Networks = UNets(self._mosaic, models := config.models)
+        actor = style.actor(models) if self._foveates else None
+        if style.uses_convlstm(models) and (actor or style.fill):
+            self._networks = ConvLSTMAndActor(self._mosaic, models, actor)
 
     def readouts(self, allowance: int) -> Iterator[Sparse]:
         affordable = max(allowance // self._each, not self._mosaic.glimpses)
@@ -126,26 +144,10 @@ class SaccadicGaze(Gaze):
         readout = readout_of(glimpse, Sparse)
         self._mosaic.add(readout, glimpse.samples)
         self._visited[[cell == readout.fovea for cell in self._cells]] = True
-        if self._actor or (self._whole and self._style.fill):
-            self._mosaic.show(self._recurrence, self._watched)
+        self._networks.absorb()
 
     def picture(self) -> Picture:
-        mosaic = self._mosaic
-        if not self._style.fill:
-            return mosaic.pixels.copy()
-        picture = self._recurrence.picture() if self._whole else mosaic.replayed(self.config.models)
-        np.copyto(picture, mosaic.pixels, where=mosaic.foveae[..., None])
-        return picture
-
-    @cached_property
-    def _watched(self) -> tuple[slice, slice]:
-        """A sparse glimpse, thinned evenly, is a glimpse of a smaller scene at the same rate."""
-        down, across = (1 if self._whole else -(-side // THINNED_SIDE) for side in self._size)
-        return slice(None, None, down), slice(None, None, across)
-
-    @cached_property
-    def _recurrence(self) -> Recurrence:
-        return Recurrence(self.config.models, *self._mosaic.reads[self._watched].shape)
+        return self._networks.picture() if self._style.fill else self._mosaic.pixels.copy()
 
     def _random(self, purpose: int) -> np.random.Generator:
         """Draws depend on the glimpse's number alone, so rival saccades get the same ones."""
@@ -156,10 +158,10 @@ class SaccadicGaze(Gaze):
 
     def _saccade(self) -> int:
         appeal = self._random(1).random(len(self._cells))
-        if self._mosaic.glimpses and self._actor:
-            state = self._recurrence.summary()
-            appeal[:] = logits(self._actor, self.config.models, state, self._visited)
-        elif self._mosaic.glimpses and self._style.saccades == "centre":
+        saccades = self._style.saccades if self._mosaic.glimpses else "random"
+        if saccades == "centre":
             offsets = np.square(2 * np.arange(grid := self._style.grid or 0) + 1 - grid)
             appeal -= np.add.outer(offsets, offsets).ravel()
+        elif saccades != "random":
+            appeal[:] = self._networks.appeal(self._visited)
         return int(np.where(self._visited, -np.inf, appeal).argmax())

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
 import numpy as np
 
@@ -30,14 +31,20 @@ class Setup:
     """`measure` is the runner, already given its labelled images and its classifier.
 
     `peripheries` replaces an experiment's own rates, and `actors` are ONNX files for 4×4.
+    `networks` is that of `Saccadic`. Actors steer by the ConvLSTM, so their rivals use it too.
     """
 
     measure: Callable[..., Measurements]
     options: Options = DEFAULTS
     peripheries: Sequence[float] = ()
     actors: Sequence[Path] = ()
+    networks: str | None = None
 
     def run(self, preset: PresetSource, budget: float | None = None, stop: bool = False) -> Options:
+        if isinstance(preset, Saccadic):
+            preset = replace(
+                preset, networks=self.networks or ("convlstm" if self.actors else None)
+            )
         return replace(self.options, preset=preset, budget=budget, early_stop=stop)
 
     def binned(self, share: float) -> Options:
@@ -109,17 +116,19 @@ def grids(setup: Setup) -> Table:
     binned = {run: setup.binned(fmean(t.share for t in first.trials(run))) for run in runs}
     budgets = sorted(round(find_preset(name).budget, 3) for name in ("default", *SACCADIC))
     evens = sorted({*binned.values(), *map(setup.binned, budgets)}, key=lambda run: run.budget or 0)
-    defaults = {setup.run("default", budget): setup.binned(budget) for budget in budgets}
-    done = setup.measure([*runs, *evens, *defaults], stepwise=stepwise)
+    rivals = {
+        setup.run(name, n): setup.binned(n) for name in ("binned", "default") for n in budgets
+    }
+    done = setup.measure([*runs, *evens, *rivals], stepwise=stepwise)
 
     def row(camera: str, run: Options, rival: Options) -> Row:
         stop = "yes" if run.early_stop else "no"
         return {"camera": camera, "early_stop": stop, **_row(done, run, -1, {"binned": rival})}
 
-    names: dict[PresetSource, str] = {style: name for name, style in SACCADIC.items()}
+    names = {setup.run(style).preset: name for name, style in SACCADIC.items()}
     rows = [row(names[run.preset], run, rival) for run, rival in binned.items()]
     rows += (row(BINNED, even, even) for even in evens)
-    rows += (row("default", run, rival) for run, rival in defaults.items())
+    rows += (row(str(run.preset), run, even) for run, even in rivals.items())
     return _table("Grids and early stop", done, rows, Chart("pixels", ("top1",), "camera"))
 
 
@@ -136,7 +145,8 @@ def policies(setup: Setup) -> Table:
     labels = [image.label for image in done.images]
     rows: list[Row] = []
     for name, style in styles.items():
-        run, path = setup.run(style), style.actor(models)
+        run = setup.run(style)
+        path = cast(Saccadic, run.preset).actor(models)
         row: Row = {"camera": "saccadic-4x4", "saccades": name, **_row(done, run, -1, rivals)}
         about = path and open_model(path, setup.options.provider, ACTOR).get_modelmeta()
         if about and (classes := json.loads(about.custom_metadata_map.get(CLASSES_KEY, "[]"))):

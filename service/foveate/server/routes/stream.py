@@ -143,7 +143,7 @@ class SessionDriver:
         size = await service.parse(measure, length) if length else measure()
         with limits.pixels_in_flight.hold(size.decoded), ExitStack() as kept:
             if isinstance(request, Open):
-                memory = memory_cost(size, self._options.preset)
+                memory = memory_cost(size, self._options)
                 kept.enter_context(limits.stream_pixels.hold(memory))
                 self._cost = time_cost(SceneSize(0, size.kept), self._options)
             frames = await self._answer(request, max(size.decoded, self._cost))
