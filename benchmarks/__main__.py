@@ -7,6 +7,7 @@ import typer
 
 COMMANDS = {
     "accuracy": "accuracy.study",
+    "spending": "accuracy.spending",
     "cameras": "accuracy.cameras",
     "windows": "windows.study",
     "detection": "detection.study",

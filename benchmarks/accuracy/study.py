@@ -16,10 +16,9 @@ import torch
 import typer
 
 import foveate
-from benchmarks.accuracy.judges import DEIT, DETR, HALF, RESNET, VIT, Classifiers, SameBoxes
+from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT, Classifiers, SameBoxes
 from benchmarks.pages import save
 from foveate.cli.console import progress
-from foveate.evaluation import load_classifier
 from foveate.evaluation.cache import ResultCache
 from foveate.evaluation.labels import Example, find_examples
 from foveate.evaluation.runner import Measurements, Trial, measure
@@ -27,7 +26,7 @@ from foveate.images.folders import spread
 from foveate.observer import policies
 from foveate.observer.presets import PRESETS
 from foveate.observer.protocol import ObserverConfig
-from foveate.options import MIN_BUDGET, Options
+from foveate.options import Options
 
 KINDS = {
     "default": ("foveate", {}),
@@ -109,27 +108,6 @@ class Study:
         counts = {name: [trial.score for trial in done.trials(run)] for name, run in runs.items()}
         return {"judge": DETR, "counts": counts}
 
-    def early_stop(self) -> dict:
-        """Early stop, against fixed budgets of the same mean and against its whole budget."""
-
-        def figures(trials: Sequence[Trial]) -> dict:
-            return means(trials) | {"hits": hits([trial.score for trial in trials])}
-
-        judge, runs = load_classifier(RESNET, half=HALF), []
-        for budget in (0.1, 0.25):
-            ours = Options(budget, profile=CODED, early_stop=True)
-            early = figures(self.measure(judge, [ours]).trials(ours))
-            mean = max(early["share"], MIN_BUDGET)
-            rivals = {
-                "foveate, fixed at that mean": Options(mean, profile=CODED),
-                "evenly binned, at that mean": Options(mean, "uniform", profile=CODED),
-                f"foveate, fixed at {budget:.0%}": Options(budget, profile=CODED),
-            }
-            done = self.measure(judge, list(rivals.values()))
-            found = {name: figures(done.trials(run)) for name, run in rivals.items()}
-            runs.append({"budget": budget, "early_stop": early, "rivals": found})
-        return {"judge": RESNET, "original": figures(done.originals), "runs": runs}
-
     def measure(self, task: Any, runs: list[Options], images: int | None = None) -> Measurements:
         def mapper(work: Any, batches: Sequence[Any]) -> Any:
             return map(work, progress(batches, "Measuring"))
@@ -145,7 +123,7 @@ def main(
     folder: Annotated[Path, typer.Argument(help="Labelled 224×224 images.")],
     patterns: Annotated[
         list[str] | None,
-        typer.Argument(help="Rows, such as default-0.1, 'coded/vit-*' or coded/early-stop."),
+        typer.Argument(help="Rows, such as default-0.1 or 'coded/vit-*'."),
     ] = None,
     limit: Annotated[int | None, typer.Option(help="Try this many images; save nothing.")] = None,
     cache: Annotated[Path, typer.Option(help="Keeps measurements.")] = Path("accuracy.sqlite"),
@@ -159,7 +137,7 @@ def main(
     rows = {name: partial(study.classified, name, (RESNET, DEIT)) for name in names}
     for name in CARRY_OVER:
         rows[f"coded/vit-{name}"] = partial(study.classified, f"coded/{name}", (VIT,), VIT_IMAGES)
-    rows |= {"coded/detection": study.detected, "coded/early-stop": study.early_stop}
+    rows["coded/detection"] = study.detected
     chosen = []
     for pattern in patterns or ["*"]:
         if not (matches := [name for name in rows if fnmatch(name, pattern)]):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchmarks.accuracy import spending
 from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT
 from benchmarks.accuracy.study import BUDGETS, CARRY_OVER, CODED_STUDY, KINDS, ORIGINAL, STUDY
 from benchmarks.pages import DOCS, ROOT, fill, result, table
@@ -114,23 +115,26 @@ def carry_over() -> str:
 
 
 def early_stop() -> str:
-    def row(name: str, found: dict, ours: dict | None = None) -> list[str]:
-        series = [list(map(int, each["hits"])) for each in (found, ours or found)]
-        top1, our_top1 = resampled(series)
-        lead = estimate(100 * (our_top1 - top1))
-        cells = [name, f"{found['share']:.1%}", f"{found['glimpses']:.1f}", f"{100 * top1[0]:.1f}"]
-        return [
-            *cells,
-            f"{lead.value:+z.1f} ({lead.low:+z.1f} to {lead.high:+z.1f})" if ours else "",
+    ours = "default-early"
+    titles = {
+        ours: "**`default`, early stop**",
+        "default-fixed": "`default`, fixed",
+        "default-shared": "`default`, a shared budget",
+        "binned-early": "`binned`, early stop",
+        "binned-fixed": "`binned`, fixed",
+        "uniform-fixed": "`uniform`, fixed",
+    }
+    rows = (
+        [
+            title,
+            *spending.costs(name),
+            spending.kept(name),
+            spending.lead(ours, name) if name != ours else "",
         ]
-
-    study, rows = result("accuracy/coded/early-stop"), []
-    for run in study["runs"]:
-        rows.append(row(f"**foveate, early stop within {run['budget']:.0%}**", run["early_stop"]))
-        rows += [row(name, found, run["early_stop"]) for name, found in run["rivals"].items()]
-    rows.append(row("the original", study["original"]))
-    top1 = f"`{study['judge']}` top-1, {len(study['original']['hits']):,} images"
-    return table(["front end", "mean pixels", "glimpses", top1, "early stop's lead"], rows)
+        for name, title in titles.items()
+        if spending.is_measured(name)
+    )
+    return table(["front end", *spending.COSTS, "kept %", "the first row's lead"], rows)
 
 
 def ideas() -> str:

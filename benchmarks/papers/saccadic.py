@@ -1,4 +1,4 @@
-"""The experiments of docs/saccadic.md."""
+"""The paper's experiments with the paper's networks, for docs/saccadic.md."""
 
 import subprocess
 import sys
@@ -26,4 +26,6 @@ def main(
         ["sampling", *photos, "--limit", sampling_limit],
     ):
         command = [sys.executable, "-m", "foveate", "saccadic", "experiment", *arguments]
-        subprocess.run([*map(str, command), "--cache", str(cache)], check=True)
+        subprocess.run(
+            [*map(str, command), "--networks=convlstm", "--cache", str(cache)], check=True
+        )

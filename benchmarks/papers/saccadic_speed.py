@@ -1,6 +1,7 @@
-"""Five glimpses in ONNX Runtime and in eager torch."""
+"""The presets' episodes, and the paper's networks in ONNX Runtime and in eager torch."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import skimage.data
@@ -12,7 +13,8 @@ import foveate_weights
 from benchmarks.pages import save
 from benchmarks.timing import machine, milliseconds
 from foveate.images.framing import frame
-from foveate.observer.saccadic.networks import STATE_SIDE, Recurrence, logits
+from foveate.observer.saccadic.convlstm import Recurrence, logits
+from foveate.observer.saccadic.mosaic import MAP_SIDE
 from foveate_training.saccadic.actor import Actor
 from foveate_training.saccadic.convlstm import ConvLSTM
 from foveate_training.weights import load_weights
@@ -47,7 +49,7 @@ def in_torch(layout: torch.memory_format) -> Callable[[], object]:
         state = [part.contiguous(memory_format=layout) for part in network.blank(encoded)]
         for n, mask in enumerate(MASKS):
             if n:
-                actor(F.adaptive_avg_pool2d(state[-2], STATE_SIDE), torch.zeros(1, len(VISITED)))
+                actor(F.adaptive_avg_pool2d(state[-2], MAP_SIDE), torch.zeros(1, len(VISITED)))
             picture, state = network(encoded, torch.from_numpy(mask), state)
         return picture.round().clamp(0, 255).byte()
 
@@ -61,9 +63,9 @@ def main() -> None:
         "onnx": in_onnx_runtime,
         "torch": in_torch(torch.contiguous_format),
         "torch channels-last": in_torch(torch.channels_last),
-        "episode": lambda: foveate.reconstruct(SCENE, preset=PRESET),
-        "default": lambda: foveate.reconstruct(SCENE),
     }
-    result = {"machine": machine(), "torch": torch.__version__, "ms": milliseconds(calls, 15)}
+    for preset in ("default", PRESET, "saccadic-7x7"):
+        calls[preset] = partial(foveate.reconstruct, SCENE, preset=preset)
+    result = {"machine": machine(), "torch": torch.__version__, "ms": milliseconds(calls, 9)}
     save("saccadic/speed", result)
     print(result)

@@ -1,5 +1,6 @@
 """The tables of docs/saccadic.md."""
 
+from benchmarks.accuracy.spending import COSTS, costs, is_measured, kept, lead
 from benchmarks.pages import DOCS, Record, fill, records, result, table, with_interval
 
 BINNED, USUAL = "evenly binned", "2% periphery"
@@ -10,6 +11,7 @@ PAPER_GRIDS = {
     ("saccadic-4x4", "yes"): "89.9 at 30% in 3.5",
     ("saccadic-7x7", "yes"): "86.0 at 22% in 5.4",
 }
+EVEN_RIVALS = {"saccadic-4x4": ["uniform-0.41"], "saccadic-7x7": ["uniform-0.25", "binned-0.25"]}
 PAPER_POLICIES = {
     "random": ("random", 62.6, 0.85),
     "ssim": ("rewarded by SSIM", 66.3, 0.90),
@@ -31,54 +33,51 @@ def basis(data: str, row: Record) -> str:
     return f"{NAMES[data]}: {images:,} images, top-1 {top1:.1%} on the originals."
 
 
-def findings() -> str:
-    def line(finding: str, paper: str, row: Record, column: str, least: float) -> list[str]:
-        value, low = float(row[column]), float(row[f"{column}_low"])
-        verdict = "yes" if low > least else "within the interval" if value > least else "**no**"
-        return [
-            finding,
-            paper,
-            with_interval(row, column, sign="" if column == "kept" else "+"),
-            verdict,
-        ]
+def presets() -> str:
+    lines = []
+    for name, evens in EVEN_RIVALS.items():
+        rows = {
+            name: (f"**`{name}`**", PAPER_GRIDS[name, "no"]),
+            f"{name}-centre": ("centre-first", ""),
+            f"{name}-early": ("with early stop", PAPER_GRIDS[name, "yes"]),
+            **{even: (f"`{even.split('-')[0]}`", "") for even in evens},
+        }
+        lines += (
+            [title, *costs(row), kept(row), lead(name, row) if row != name else "", paper]
+            for row, (title, paper) in rows.items()
+            if is_measured(row)
+        )
+    return table(["camera", *COSTS, "kept", "the preset's lead", "the paper keeps"], lines)
 
-    last = {"glimpse": "5", "camera": "learned", "periphery": USUAL}
-    (photos,), (signs,) = (records(f"saccadic/{data}-saccades", **last) for data in NAMES)
-    filled = {"glimpse": "5", "camera": USUAL, "picture": "reconstructed"}
-    (fill_photos,), (fill_signs,) = (
-        records(f"saccadic/{data}-sampling", **filled) for data in NAMES
-    )
-    (grid,) = records("saccadic/imagenet-grids", camera="saccadic-4x4", early_stop="no")
+
+def findings() -> str:
+    def line(finding: str, column: str, *papers: str) -> list[str]:
+        filled = {"glimpse": "5", "camera": USUAL, "picture": "reconstructed"}
+        rows = (records(f"saccadic/{data}-sampling", **filled)[0] for data in NAMES)
+        ours = (with_interval(row, column, sign="+") for row in rows)
+        return [finding, *(cell for pair in zip(ours, papers, strict=True) for cell in pair)]
+
     lines = [
-        line("reconstruction adds 20 points, ImageNet", "+35.2", fill_photos, "over_black", 0.2),
-        line("reconstruction adds 20 points, GTSRB", "+64.8", fill_signs, "over_black", 0.2),
-        line("a fovea beats uniform sampling, ImageNet", "+5.6", fill_photos, "over_uniform", 0),
-        line("a fovea beats uniform sampling, GTSRB", "+13.6", fill_signs, "over_uniform", 0),
-        line("learned saccades beat random ones, ImageNet", "+11.1", photos, "over_random", 0),
-        line("learned saccades beat random ones, GTSRB", "+1.9", signs, "over_random", 0),
-        line("`saccadic-4x4` keeps 81% of ImageNet top-1", "95.5", photos, "kept", 0.81),
-        line("4×4 keeps 95% of GTSRB top-1", "99.7", signs, "kept", 0.95),
-        line("learned saccades beat centre-first, ImageNet", "", photos, "over_centre", 0),
-        line("`saccadic-4x4` beats even bins, ImageNet", "", grid, "over_binned", 0),
+        line("reconstruction over none", "over_black", "+35.2", "+64.8"),
+        line("a fovea over uniform sampling", "over_uniform", "+5.6", "+13.6"),
     ]
-    return table(["at a 2% periphery and five glimpses", "paper", "ours", "shown"], lines)
+    return table(["top-1, at a 2% periphery", "ImageNet", "paper", "GTSRB", "paper"], lines)
 
 
 def grids() -> str:
     found = records("saccadic/imagenet-grids")
     lines = (
         [
-            (row["camera"] if row["camera"] == BINNED else f"`{row['camera']}`")
-            + (", early stop" if row["early_stop"] == "yes" else ""),
+            row["camera"][-3:].replace("x", "×") + ", early stop" * (row["early_stop"] == "yes"),
             pixels(row),
             f"{float(row['glimpse']):.1f}",
             with_interval(row, "kept"),
             with_interval(row, "over_binned", sign="+"),
-            PAPER_GRIDS.get((row["camera"], row["early_stop"]), ""),
         ]
         for row in found
+        if (row["camera"], row["early_stop"]) in PAPER_GRIDS
     )
-    header = ["camera", "pixels", "glimpses", "kept", "top-1 over even bins", "the paper keeps"]
+    header = ["ConvLSTM", "pixels", "glimpses", "kept", "top-1 over even bins"]
     return f"{table(header, lines)}\n\n{basis('imagenet', found[0])}"
 
 
@@ -112,14 +111,12 @@ def sampling() -> str:
                 f"{name}, {row['camera']}",
                 pixels(row),
                 with_interval(row, "kept"),
-                with_interval(row, "over_black", sign="+"),
                 f"{float(row['ssim']):.3f}",
                 f"{float(row['mse']):.0f}",
             ]
             for row in found
         )
-    gain = "top-1 over no reconstruction"
-    header = ["after five glimpses", "pixels", "kept", gain, "SSIM", "MSE"]
+    header = ["after five glimpses", "pixels", "kept", "SSIM", "MSE"]
     return f"{table(header, lines)}\n\n{' '.join(notes)}"
 
 
@@ -141,20 +138,21 @@ def speed() -> str:
     run = result("saccadic/speed")
     times = run["ms"]
     names = {
-        "onnx": "the networks in ONNX Runtime",
-        "torch": "the networks in eager torch",
+        "default": "a `default` episode",
+        "saccadic-4x4": "a `saccadic-4x4` episode",
+        "saccadic-7x7": "a `saccadic-7x7` episode",
+        "onnx": "the ConvLSTM and the 4×4 actor",
+        "torch": "the same in eager torch",
         "torch channels-last": "the same, channels-last",
-        "episode": "a whole `saccadic-4x4` episode",
-        "default": "a whole `default` episode",
     }
     lines = (
-        [name, f"{times[k]:.0f}", f"{times[k] / times['onnx']:.2f}"] for k, name in names.items()
+        [name, f"{times[k]:.0f}", f"{times[k] / times['default']:.2f}"] for k, name in names.items()
     )
     return (
         f"{table(['224×224, one core', 'ms', '÷ the first'], lines)}\n\n"
-        f"Medians of runs that take turns, in float32. {run['machine']}; torch {run['torch']}."
+        f"Medians of runs that take turns. {run['machine']}; torch {run['torch']}."
     )
 
 
 def write_pages() -> None:
-    fill(DOCS / "saccadic.md", findings, grids, saccades, sampling, policies, speed)
+    fill(DOCS / "saccadic.md", presets, findings, grids, saccades, sampling, policies, speed)
