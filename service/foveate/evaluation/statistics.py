@@ -55,7 +55,7 @@ def resampled_total(
     without = np.array([total(list(compress(scores, parts != part))) for part in range(count)])
     without[np.isnan(without)] = figure
     (shifts,) = resampled([(count - 1) * (without.mean() - without)], seed)
-    return np.clip(figure + shifts - shifts[0], 0, 1)
+    return np.asarray(np.clip(figure + shifts - shifts[0], 0, 1))
 
 
 def estimate(draws: Draws) -> Estimate | None:
