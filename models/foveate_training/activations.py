@@ -43,7 +43,7 @@ def _as_map(features: Tensor) -> Tensor:
             return features[..., None, None]
         case (_, tokens, _):  # a transformer's class tokens come before its patches
             side = math.isqrt(tokens)
-            return features[:, -side * side :].mT.unflatten(2, (side, side))
+            return features[:, -side * side :].mT.reshape(len(features), -1, side, side)
         case (_, rows, columns, channels) if rows == columns != channels:
             return features.movedim(3, 1)
     return features

@@ -113,8 +113,8 @@ class Sample:
             rows = classifier.scores(np.stack([new[key] for key in batch]))
             for key, (numbers, chances) in zip(batch, map(classifier.weigh, rows), strict=True):
                 self._passes[key] = numbers[chances.argmax()], chances.astype(np.float32)
-        top, chances = map(np.stack, zip(*(self._passes[key] for key in keys), strict=True))
-        return Answers(top, chances if chances.shape[1] > 1 else None)
+        top, table = zip(*(self._passes[key] for key in keys), strict=True)
+        return Answers(np.array(top), np.array(table, np.float32) if len(table[0]) > 1 else None)
 
     @property
     def passes(self) -> int:

@@ -53,7 +53,7 @@ def foveate_batch(batch: Tensor, options: Options) -> tuple[Tensor, Totals]:
     policy, reconstructor = (_network(*file, batch.device) for file in files)
     white = 255 if batch.is_floating_point() else 1
     pictures, totals = [], Totals()
-    for part in batch.as_subclass(Tensor).split(max(MOST_PIXELS // (height * width), 1)):
+    for part in torch.split(batch.as_subclass(Tensor), max(MOST_PIXELS // (height * width), 1)):
         scenes = (part.float() * white).round().expand(-1, 3, -1, -1)
         none = scenes.new_zeros(len(scenes), 1, 1, 1)
         with torch.autocast(batch.device.type, enabled=False):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from foveate.arrays import Colour
@@ -81,7 +82,7 @@ class Foveated(nn.Module):
         usual = list(usual_normalisations(channels).values())
         stated = [self._stated.with_channels(channels)] if self._stated else []
         values = batch[:4] if batch.dim() == 4 else batch
-        levels = len(values.select(-3, 0).unique())
+        levels = len(torch.unique(values.select(-3, 0)))
         tried = [*stated, *usual, *_OTHERS * (channels == 3)]
         whole = [each for each in tried if precise and _has_whole_levels(values, each)]
         if levels < _LEAST_LEVELS:  # as in a warm-up; such a batch comes back much as it was
@@ -141,11 +142,11 @@ def _statistics(normalisation: Normalisation, batch: Tensor) -> Tensor:
 
 def _undone(batch: Tensor, normalisation: Normalisation) -> Tensor:
     mean, std = _statistics(normalisation, batch)
-    return (batch.flip(-3) if normalisation.bgr else batch) * std + mean
+    return torch.addcmul(mean, batch.flip(-3) if normalisation.bgr else batch, std)
 
 
 def _has_whole_levels(batch: Tensor, normalisation: Normalisation) -> bool:
-    levels = 255 * _undone(batch, normalisation).unique()
+    levels = 255 * torch.unique(_undone(batch, normalisation))
     whole = (levels - levels.round().clamp(0, 255)).abs() < 0.02
     # Erasing a patch adds a value or three. A bright batch in −1..1 has the odd levels of 0..1.
     odd = levels[whole].round() % 2

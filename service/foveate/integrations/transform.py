@@ -92,9 +92,9 @@ class Foveate:
             case list() | tuple():
                 return like(images, [self.forward(each) for each in images])
             case Image.Image():
-                picture = Image.fromarray(self._rebuild(images))
+                rebuilt = Image.fromarray(self._rebuild(images))
                 is_grey = images.mode == "L" and not self.options.mosaic
-                return picture.convert("L") if is_grey else picture
+                return rebuilt.convert("L") if is_grey else rebuilt
             case _ if not hasattr(images, "shape"):
                 raise ImageError(
                     "Foveate takes PIL images, arrays and tensors, single or batched, "

@@ -44,12 +44,13 @@ def pretrained(name: str, role: str = "classifier") -> Any:
 
 def own_transform(model: Any) -> Transform | None:
     """The processor that was saved with a transformers model, if there is one."""
-    if not (is_transformers(model) and getattr(model, "name_or_path", "")):
+    source = getattr(model, "name_or_path", "")
+    if not (is_transformers(model) and source):
         return None
     with _quietly() as transformers:
         try:
             processor = transformers.AutoImageProcessor.from_pretrained(
-                model.name_or_path, trust_remote_code=False
+                source, trust_remote_code=False
             )
         except OSError, ValueError:
             return None
@@ -70,7 +71,7 @@ def _quietly() -> Iterator[Any]:
     """Without its bars and its table of missing weights, which our own error explains."""
     with needs("train", "A Hugging Face classifier"):
         import transformers
-    log = transformers.logging
+    log: Any = transformers.logging
     verbosity, bars = log.get_verbosity(), log.is_progress_bar_enabled()
     log.set_verbosity_error()
     log.disable_progress_bar()

@@ -41,9 +41,8 @@ class Normalisation:
     def __call__(self, pictures: Pictures) -> NDArray[np.float32]:
         """N×H×W×channels."""
         if len(self.mean) == 1:
-            pictures = np.stack([Image.fromarray(each).convert("L") for each in pictures])[
-                ..., None
-            ]
+            greys = [np.asarray(Image.fromarray(each).convert("L")) for each in pictures]
+            pictures = np.array(greys, np.uint8)[..., None]
         mean, std = (np.tile(each, pictures.shape[2]) for each in (self.mean, self.std))
         rows = pictures.reshape(-1, len(std)) * (1 / (255 * std)).astype(np.float32)
         rows -= (mean / std).astype(np.float32)
