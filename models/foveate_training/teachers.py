@@ -45,8 +45,9 @@ def _normaliser(normalisation: Normalisation, device: torch.device) -> Callable[
     luma = torch.tensor([0.299, 0.587, 0.114], device=device).view(3, 1, 1)
 
     def normalised(pictures: Tensor) -> Tensor:
-        inputs = ((pictures * luma).sum(1, keepdim=True) if len(mean) == 1 else pictures) - mean
-        return (inputs / std).flip(1) if normalisation.bgr else inputs / std
+        levels = (pictures * luma).sum(1, keepdim=True) if len(mean) == 1 else pictures
+        inputs: Tensor = (levels - mean) / std
+        return inputs.flip(1) if normalisation.bgr else inputs
 
     return normalised
 
