@@ -39,16 +39,12 @@ NOISY = 0.25
 
 @dataclass(frozen=True)
 class Recipe:
-    """`options` make the run that the network is for, and their budget is the usual one.
-
-    `bayer` is the share of its episodes that are behind a Bayer filter.
-    """
+    """`options` make the run that the network is for, and their budget is the usual one."""
 
     purpose: str
     options: Options
     budgets: tuple[float, float]
     electrons: tuple[float, float]
-    bayer: float
 
 
 RECIPES = {
@@ -57,14 +53,12 @@ RECIPES = {
         Options(0.12, "binned"),
         budgets=(0.02, 0.95),
         electrons=(30, 3_000),
-        bayer=0.1,
     ),
     BAYER: Recipe(
         "The reconstructor for a Bayer sensor: from grey details in coarse tints, the picture.",
         Options(0.15, profile=Profile(colour_filter="bayer")),
         budgets=(0.05, 0.45),
         electrons=(10_000, 50_000),
-        bayer=1,
     ),
 }
 
@@ -81,13 +75,12 @@ class _Recorder(Models):
 
 
 def look(recipe: Recipe, scenes: Tensor) -> Canvases:
-    """The canvas of an episode on each scene, with a random budget, light and colour filter."""
+    """The canvas of an episode on each scene, with a random budget and light."""
     recorder, usual = _Recorder(), recipe.options.budget or 0
     shares = (budgets(scenes) * usual / 0.1).clamp(*recipe.budgets).flatten().tolist()
     lights = uniform(scenes, *np.log(recipe.electrons)).exp() * (uniform(scenes) < NOISY)
     for scene, share, light in zip(scenes, shares, lights.flatten().tolist(), strict=True):
-        bayer = torch.rand(()) < recipe.bayer
-        profile = Profile(colour_filter="bayer" if bayer else "rgb", electrons=light or None)
+        profile = replace(recipe.options.camera, electrons=light or None)
         options = replace(recipe.options, budget=share, profile=profile, models=recorder)
         reconstruct(scene.to(torch.uint8), seed=int(torch.randint(2**31, ())), options=options)
     means, depth = zip(*((each.at(1), each.depth) for each in recorder.canvases), strict=True)

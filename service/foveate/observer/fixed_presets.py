@@ -93,18 +93,15 @@ class BinnedGaze(EvenGaze):
         canvas = Canvas(height, width)
         padded = np.pad(enlarged, ((0, -height % CELL), (0, -width % CELL), (0, 0)), "edge")
         canvas.bin, canvas.means = 1, np.moveaxis(padded, -1, 0).astype(np.float32, "C")
-        bins = _binned_depth(glimpse.readout.count / (height * width), self.colours())
-        canvas.depth[:] = np.array([*bins, round(glimpse.noise)])[:, None, None]
+        depth = [*_binned_depth(glimpse.readout.count / (height * width)), round(glimpse.noise)]
+        canvas.depth[:] = np.array(depth)[:, None, None]
         return self.config.models.picture(canvas, BINNED)
 
 
-def _binned_depth(share: float, colours: Colours) -> tuple[int, int, int]:
-    """The network's first three `depth` planes.
-
-    They give the bins' size, in steps of 2^(1/6), and whether the bins were read as a mosaic.
-    """
+def _binned_depth(share: float) -> tuple[int, int, int]:
+    """The network's first three `depth` planes. They give the bins' size, in steps of 2^(1/6)."""
     step = min(max(round(6 * math.log2(CELL * math.sqrt(share))), 0), 17)
-    return step // 3, step % 3 + 3 * (colours == Colours.MOSAIC), step // 6
+    return step // 3, step % 3, step // 6
 
 
 _RADII = np.geomspace(1e-3, 1e9, 4096).tolist()
