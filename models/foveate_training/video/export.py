@@ -35,10 +35,10 @@ class Step(nn.Module):
         cells: Tensor,
         settings: Tensor,
     ) -> tuple[Tensor, ...]:
-        network, (depth, pending) = self.network, depths.split(2, 1)
-        noise, grey, ahead = settings.split((2, 1, 1), 1)
+        network, (depth, pending) = self.network, torch.split(depths, 2, 1)
+        noise, grey, ahead = torch.split(settings, [2, 1, 1], 1)
         reading = Reading(samples, depth, noise, grey)
-        memory = Memory(last, background, *cells.split(CELL_CHANNELS, 1))
+        memory = Memory(last, background, *torch.split(cells, [*CELL_CHANNELS], 1))
         memory, outlook = network.remember(memory, network.carry(memory, reading), reading)
         worth = network.worth(
             network.forecast(outlook, ahead * memory.flow), memory, noise, pending

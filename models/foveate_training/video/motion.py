@@ -74,7 +74,7 @@ def carried_sharply(picture: Tensor, flow: Tensor) -> Tensor:
     middle = grey[..., 1:-1, 1:-1]
     across = middle - (grey[..., 1:-1, 2:] + grey[..., 1:-1, :-2]) / 2
     down = middle - (grey[..., 2:, 1:-1] + grey[..., :-2, 1:-1]) / 2
-    x, y = (grown(each, QUARTER) for each in blur_of(flow).split(1, 1))
+    x, y = (grown(each, QUARTER) for each in torch.split(blur_of(flow), 1, 1))
     return moved + (x * across + y * down)
 
 
@@ -138,7 +138,7 @@ def _normal_terms(moved: Tensor, new: Tensor, flow: Tensor, side: int) -> Tensor
 
     Summing these over a window fits one flow to it, which also smooths the flow that it had.
     """
-    mean, across, down = moved.split(1, 1)
+    mean, across, down = torch.split(moved, 1, 1)
     error = new - mean
     weight = inside(flow, side) / (1 + (error / OUTLIER).square()).sqrt()
     target = error + across * flow[:, :1] + down * flow[:, 1:]
@@ -148,7 +148,7 @@ def _normal_terms(moved: Tensor, new: Tensor, flow: Tensor, side: int) -> Tensor
 
 def _solved(terms: Tensor, flow: Tensor, side: int) -> Tensor:
     """The flow that solves the equations, no further than one bin from its neighbours' `flow`."""
-    xx, xy, yy, x, y = terms.split(1, 1)
+    xx, xy, yy, x, y = torch.split(terms, 1, 1)
     near, damping = blurred(flow), DAMPING / side**2
     xx, yy, x, y = xx + damping, yy + damping, x + damping * near[:, :1], y + damping * near[:, 1:]
     determinant = (xx * yy - xy * xy).clamp(min=damping**2)
@@ -197,7 +197,7 @@ class Motion(nn.Module):
     def _terms(self, fine: Level, depth: Tensor, flow: Tensor) -> Tensor:
         """Round each cell: from its quarters where those were read, and else from its mean."""
         flow = grown(flow, 2)
-        mean, slopes = fine.moved(flow).split((1, 2), 1)
+        mean, slopes = torch.split(fine.moved(flow), [1, 2], 1)
         binned = self.quarters(torch.cat((mean.square(), slopes), 1), depth)
         moved = torch.cat((root(binned[:, :1]), binned[:, 1:]), 1)
         return blurred(halved(_normal_terms(moved, fine.new, flow, fine.side)))

@@ -9,7 +9,7 @@ Each gate, and the forecast, is a plain rule plus what the network adds to it. S
 from something that works.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
@@ -252,7 +252,7 @@ class VideoNet(Network):
         fine_flow = doubled(flow) * grown(moves, 2)
         moved = carried_sharply(memory.picture, fine_flow)
         states = carried(torch.cat((memory.hidden, memory.known), 1), flow) * inside(flow, CELL)
-        hidden, known = states.split((HIDDEN, BANDS), 1)
+        hidden, known = torch.split(states, [HIDDEN, BANDS], 1)
         picture = _blend(moved, memory.background, grown(behind, QUARTER))
         known = _blend(known, memory.known_behind, halved(behind))
         return Prior(picture, fine_flow, behind, hidden, known, context, near[:, :1], fixed)
@@ -281,7 +281,7 @@ class VideoNet(Network):
         for stem, planes in zip(
             self.stems, (samples, surprise.clamp(-0.2, 0.2), detail), strict=True
         ):
-            kernel = stem.weight
+            kernel = cast(Tensor, stem.weight)
             if planes is samples:  # their brightness would drown their differences
                 kernel = kernel - kernel.mean((2, 3), keepdim=True)
             fine = fine + F.conv2d(planes, 2 * GAIN * kernel, stride=QUARTER)
@@ -303,8 +303,8 @@ class VideoNet(Network):
         trusted = trust.detach().mean(1, keepdim=True)
         ramps = self.smoothing(quarters, halved(binned.detach(), 2), trusted, depth)
         busy = doubled((contrast - 2).sigmoid())  # on a plain surface a correction would show
-        planes = self.correction(fine) * busy / (2 * GAIN) + ramps, trust, change
-        correction, trust, change = (F.pixel_shuffle(each, QUARTER) for each in planes)
+        parts = self.correction(fine) * busy / (2 * GAIN) + ramps, trust, change
+        correction, trust, change = (F.pixel_shuffle(each, QUARTER) for each in parts)
         inexact = 1 - self.binning.bands_read(depth)[:, -1:] * (noise == 0) * (1 - reading.grey)
         wanted = surprise + (trust - 1) * detail + correction
         picture = _blend(samples, prior.picture + change * wanted, grown(inexact, CELL))
@@ -327,7 +327,9 @@ class VideoNet(Network):
 
     def forecast(self, outlook: Tensor, flow: Tensor) -> Forecast:
         """For the frame that lies this `flow` ahead."""
-        features, known, contrast, unrest = carried(outlook, flow).split((OUTLOOK, BANDS, 1, 1), 1)
+        features, known, contrast, unrest = torch.split(
+            carried(outlook, flow), [OUTLOOK, BANDS, 1, 1], 1
+        )
         seen = inside(flow, CELL)
         clues = torch.cat((features, known, seen, contrast / 4 - 0.5, unrest / 4), 1)
         error, persistence = self.planner(clues).split(BANDS, 1)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from foveate.camera.superpixels import CELL
 from foveate.light import BAYER_SHARES
-from foveate.observer.video.planning import COLOUR_EVERY
+from foveate.observer.video.planning import COLOUR_EVERY, DEPTHS
 from foveate_training.optimiser import Optimiser
 from foveate_training.video.motion import carried, doubled, inside, places
 from foveate_training.video.network import (
@@ -26,7 +26,7 @@ from foveate_training.video.network import (
     noise_of,
 )
 from foveate_training.video.scenes import Draws, Scenes
-from foveate_training.video.sensor import BANDS, DEPTHS, QUARTER, grown, halved, root
+from foveate_training.video.sensor import BANDS, QUARTER, grown, halved, root
 
 UNROLLED = 3
 RESTART, CUT = 1 / 70, 1 / 250

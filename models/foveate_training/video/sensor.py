@@ -86,7 +86,7 @@ class Binning(nn.Module):
 
     def coefficients(self, planes: Tensor) -> Tensor:
         """N×channels×64×rows×columns."""
-        cells = F.pixel_unshuffle(planes, self.side).unflatten(1, (-1, self.side**2))
+        cells = torch.unflatten(F.pixel_unshuffle(planes, self.side), 1, (-1, self.side**2))
         return torch.einsum("kp,ncpyx->nckyx", torch.kron(self.haar, self.haar), cells)
 
     def by_band(self, values: Tensor) -> Tensor:

@@ -34,7 +34,9 @@ class Smoothing(nn.Module):
             )
         )
         weights = [offset]
-        for slope, halvings in zip((across, down), grown(depth, 2).split(1, 1)[::-1], strict=True):
+        for slope, halvings in zip(
+            (across, down), torch.split(grown(depth, 2), 1, 1)[::-1], strict=True
+        ):
             weights += [slope * (halvings < 2), slope * (halvings == 2)]
         return F.conv2d(torch.cat(weights, 1), self.shapes)
 

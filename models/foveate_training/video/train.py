@@ -116,7 +116,7 @@ def _squares(path: Path) -> Iterator[np.ndarray]:
             raise ImageError(f"{path}: a clip needs {LENGTH} frames of {SIZE}×{SIZE}, or more")
         while len(run) == LENGTH:
             for factor in (1, 2) if min(run[0].shape[:2]) >= 2 * SIZE else (1,):
-                video = np.stack([Image.fromarray(each).reduce(factor) for each in run])
+                video = np.array([Image.fromarray(each).reduce(factor) for each in run])
                 starts = (
                     np.linspace(0, n - SIZE, -(-n // SIZE), dtype=int) for n in video.shape[1:3]
                 )
