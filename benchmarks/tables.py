@@ -1,6 +1,6 @@
 """Filling the docs' tables from the result files."""
 
-from benchmarks.accuracy import camera_tables
+from benchmarks.accuracy import camera_tables, video_tables
 from benchmarks.accuracy import tables as accuracy
 from benchmarks.detection import tables as detection
 from benchmarks.load import tables as load
@@ -36,7 +36,15 @@ def settings() -> str:
 
 def main() -> None:
     """Rewrite every table in the docs, and the plots."""
-    for module in (accuracy, camera_tables, speed, load, saccadic_tables, targeting_tables):
+    for module in (
+        accuracy,
+        camera_tables,
+        video_tables,
+        speed,
+        load,
+        saccadic_tables,
+        targeting_tables,
+    ):
         module.write_pages()
     detection.write_pages()
     fill(DOCS / "models.md", **{"fine-tune": fine_tune()})

@@ -25,6 +25,13 @@ def _saving(clip: str, rival: str, camera: str = "ideal") -> float:
     return float(pixel_saving(BUDGET, ours, curve)[0])
 
 
+def _stated(clip: str, rival: str, camera: str = "ideal") -> str:
+    """A saving is only a bound if no budget of the rival's reaches our PSNR."""
+    ours = _curve(clip, "default", camera)[BUDGET]["psnr"]
+    reached = any(run["psnr"] >= ours for run in _curve(clip, rival, camera).values())
+    return f"{'' if reached else 'over '}{_saving(clip, rival, camera):.1f}"
+
+
 def _each(clip: str, figure: str, camera: str = "ideal") -> str:
     return " / ".join(f"{_curve(clip, name, camera)[BUDGET][figure]:.1f}" for name in PRESETS)
 
@@ -36,7 +43,7 @@ def _runs() -> list[tuple[str, str]]:
 
 def clips() -> str:
     def row(clip: str) -> list[str]:
-        savings = (f"{_saving(clip, rival):.1f}" for rival in ("uniform", "binned"))
+        savings = (_stated(clip, rival) for rival in ("uniform", "binned"))
         return [clip, _each(clip, "psnr"), *savings, _each(clip, "flicker")]
 
     whole = [clip for clip, _ in _runs() if not clip.endswith("frames")]
@@ -58,7 +65,7 @@ def cameras() -> str:
         + [
             text
             for name in names
-            for text in (_each(name, "psnr", kind), f"{_saving(name, 'uniform', kind):.1f}")
+            for text in (_each(name, "psnr", kind), _stated(name, "uniform", kind))
         ]
         for kind in kinds
     )
@@ -82,9 +89,9 @@ def detection() -> str:
 def pace() -> str:
     ((machine, figures),) = result("video")["pace"].items()
     return (
-        "854×480 runs at {rate:.0f} frames a second on one core of {machine}, with the simulated "
-        "camera and without decoding. The process holds {settled_mb:.0f} MB at frame 50, and "
-        "{final_mb:.0f} MB at frame {frames}."
+        "854×480 runs at {rate:.0f} frames a second on two cores of an {machine}, with the "
+        "simulated camera and without decoding. The process holds {settled_mb:.0f} MB at frame 50, "
+        "and {final_mb:.0f} MB at frame {frames}."
     ).format(machine=machine.split(",")[0], **figures)
 
 
