@@ -7,6 +7,7 @@ from benchmarks.load import tables as load
 from benchmarks.pages import DOCS, fill, result, table
 from benchmarks.papers import saccadic_tables, targeting_tables
 from benchmarks.speed import tables as speed
+from benchmarks.windows import tables as windows
 from foveate.server.settings import Settings, default_text
 
 
@@ -44,8 +45,9 @@ def main() -> None:
         load,
         saccadic_tables,
         targeting_tables,
+        detection,
+        windows,
     ):
         module.write_pages()
-    detection.write_pages()
     fill(DOCS / "models.md", **{"fine-tune": fine_tune()})
     fill(DOCS / "deployment.md", settings)

@@ -64,8 +64,8 @@ class PictureGraph(nn.Module):
 
 def as_stored[N: PolicyNet | ReconstructorNet](network: N) -> N:
     """A copy on the CPU, with the weights rounded as `save_weights` stores them."""
-    rounded = copy.deepcopy(network).cpu().half().float().eval()
-    rounded.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    rounded = copy.deepcopy(network)
+    rounded.cpu().half().float().eval().to(memory_format=torch.contiguous_format)
     return rounded
 
 

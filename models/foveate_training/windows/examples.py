@@ -69,7 +69,7 @@ class Examples:
             scene, box = self._mistakes[random.integers(len(self._mistakes))]
             corner = (box[:2] + box[2:]) / 2 - span * random.uniform(0.35, 0.65, 2)
         else:
-            scene = self._scenes[random.integers(len(self._scenes))]
+            scene = self._scenes[int(random.integers(len(self._scenes)))]
             corner = random.random(2) * scene.image.size - span / 2
         corner = corner.clip(0, np.maximum(scene.image.size - span, 0))
         self._places.append((scene, edges := np.r_[corner, corner + span]))

@@ -80,7 +80,7 @@ class Camera:
         """The scene as it is during the next exposure."""
         effects, shake = [], self.options.shake
         if shake and self._time:
-            down, across = self._random.integers(-shake, shake + 1, 2)
+            down, across = self._random.integers(-shake, shake + 1, 2).tolist()
             effects.append(partial(shifted, down=down, across=across))
         start = self._velocity * (self._time - 0.5)
         end = start + self._velocity * exposure

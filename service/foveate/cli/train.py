@@ -162,8 +162,8 @@ def train(
         if alone:
             return train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, first, size)
         policy = Duration(policy_minutes or 0, policy_steps)
-        family = saccadic if preset == SACCADIC else superpixel
-        return family.train(job, policy, teacher or TEACHERS, first, size)
+        both = saccadic.train if preset == SACCADIC else superpixel.train
+        return both(job, policy, teacher or TEACHERS, first, size)
 
     command = command_of(context, policy_minutes=policy_minutes, policy_steps=policy_steps)
     suffixes = (".onnx", ".safetensors", ".md")

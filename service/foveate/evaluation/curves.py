@@ -70,7 +70,9 @@ class Chart:
         return [
             Point(
                 self.x(row.share),
-                *map(self.y, (row.kept.value, row.kept.low, row.kept.high)),
+                self.y(row.kept.value),
+                self.y(row.kept.low),
+                self.y(row.kept.high),
                 title=f"{row.name} at {percent(row.share)} keeps {interval(row.kept, 100)}%",
             )
             for row in sorted(rows, key=lambda row: row.share)

@@ -156,7 +156,9 @@ def _fields_of(kind: Any, record: Mapping[str, Any]) -> dict[str, Any]:
 
 def _row(record: Mapping[str, Any]) -> Row:
     kinds = dict.fromkeys(("score", "kept"), Estimate) | dict.fromkeys(_SAVINGS, Saving)
-    figures = {name: kind(**record[name]) for name, kind in kinds.items() if record.get(name)}
+    figures: dict[str, Any] = {
+        name: kind(**record[name]) for name, kind in kinds.items() if record.get(name)
+    }
     return Row(**_fields_of(Row, record) | figures)
 
 

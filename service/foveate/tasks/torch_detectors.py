@@ -24,7 +24,7 @@ class TransformersModel:
 
         with _loading(source if isinstance(source, str) else type(source).__name__):
             model = _load(source) if isinstance(source, str) else source
-            self._processor = getattr(source, "image_processor", None)  # a pipeline has one
+            self._processor: Any = getattr(source, "image_processor", None)  # a pipeline has one
             self._model = model.model if self._processor else model
             self.name = str(self._model.name_or_path or type(self._model).__name__)
             self.reads = bool(self._model.can_generate())

@@ -133,7 +133,7 @@ class Contrast:
         loss = _lost_detail(picture, noise)
         for axis in (0, 1):
             loss = sliding_window_view(loss, reach, axis).mean(-1)
-        found = []
+        found: list[Target] = []
         while len(found) < MAX_WINDOWS and (most := float(loss.max())) > 0:
             row, column = divmod(int(loss.argmax()), loss.shape[1])
             left, top = column * window.width / columns, row * window.height / rows
@@ -147,4 +147,5 @@ def _lost_detail(picture: Picture, noise: float) -> Floats:
     around = np.pad(picture, ((1, 1), (1, 1), (0, 0)), "edge").astype(np.int16)
     neighbours = around[:-2, 1:-1] + around[2:, 1:-1] + around[1:-1, :-2] + around[1:-1, 2:]
     red, green, blue = np.moveaxis(abs(4 * around[1:-1, 1:-1] - neighbours), -1, 0)
-    return np.maximum((red + green + blue).astype(np.float32) / 12 - 4 * noise - 2, 0)
+    distances: Floats = (red + green + blue).astype(np.float32) / 12
+    return (distances - np.float32(4 * noise + 2)).clip(0)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from foveate.errors import FoveateError
 
@@ -20,7 +20,7 @@ class DeadlineError(FoveateError):
 class Interruptible:
     """An `async with` block that `interrupt` can end. It is in `active` until its exit."""
 
-    def __init__(self, active: set[Self]) -> None:
+    def __init__(self, active: set[Any]) -> None:
         self._active, self._timeout = active, asyncio.timeout(None)
         self._error: Exception | None = None
 

@@ -96,7 +96,8 @@ class SessionDriver:
         await self._close(fatal)
 
     async def _close(self, fatal: FatalStreamError | None) -> None:
-        summary = self._link and Summary.of(self._totals, self._link, self._clock() - self._start)
+        seconds = self._clock() - self._start
+        summary = Summary.of(self._totals, self._link, seconds) if self._link else None
         await self._socket.close(fatal, summary)
 
     async def _answer_requests(self) -> None:

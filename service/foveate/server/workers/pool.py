@@ -89,7 +89,7 @@ class Workers:
         if process := self._free(lane, only):
             process.busy.add(lane)
             return process
-        turn = asyncio.get_running_loop().create_future()
+        turn: asyncio.Future[WorkerProcess] = asyncio.get_running_loop().create_future()
         self._waiting[lane][turn] = only
         try:
             if not only:

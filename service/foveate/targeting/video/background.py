@@ -158,7 +158,7 @@ class Background:
 
     def _ghosts(self, now: Layer, differs: Mask, moving: Mask) -> Mask:
         """Places that a still thing has left. Their outlines are edges in the background only."""
-        patches = differs & (self._new_rest >= REST)
+        patches: Mask = differs & (self._new_rest >= REST)
         if not patches.any():
             return patches
         count, labels = cv2.connectedComponents(patches.view(np.uint8))

@@ -76,7 +76,7 @@ class CameraMotion:
 def _shift(before: Grey, after: Grey) -> float:
     """The picture's shift in pixels, or infinity if both of its sides have moved by one or more."""
     exposure = np.median((before + 8.0) / (after + 8.0))
-    after = cv2.convertScaleAbs(after, alpha=exposure)
+    after = np.asarray(cv2.convertScaleAbs(after, alpha=exposure), np.uint8)
     levels = before.astype(np.float32)
     variance = cv2.blur(levels**2, _WINDOW) - cv2.blur(levels, _WINDOW) ** 2
     points = _grid(np.array([0, 0, *before.shape[::-1]], float), 18, 12)
@@ -144,4 +144,5 @@ def _flow(
         maxLevel=levels,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    return np.reshape(ends, (-1, 2)) - points, np.where(np.ravel(found), np.ravel(errors), np.inf)
+    shifts = np.asarray(np.reshape(ends, (-1, 2)) - points, float)
+    return shifts, np.where(np.ravel(found), np.ravel(errors), np.inf)

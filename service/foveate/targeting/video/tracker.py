@@ -156,7 +156,7 @@ class FoveaPlanner:
             priority[top:bottom, left:right] = priority[top:bottom, left:right].clip(
                 1 + uncertainty
             )
-        wanted = max(COVER * priority.size, self._adapts * np.sum(priority >= 1))
+        wanted = max(COVER * priority.size, self._adapts * int(np.sum(priority >= 1)))
         enough = (side for side, count in self._counts.items() if count >= wanted)
         side = next(enough, max(self._counts))
         chosen = np.argsort(-priority, None, "stable")[: self._counts[side]]
