@@ -53,8 +53,16 @@ def test_it_stops_when_sure_or_when_fairly_sure_of_the_same_label_again(photo, a
     assert result.labels[0].index == np.argmax(answers[-1])
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_in_every_preset_a_sure_classifier_saves_pixels_and_an_unsure_one_does_not(photo, preset):
+def test_a_sure_classifier_stops_windows_at_the_overview(photo):
+    def glimpses(answer):
+        classifier = scripted([answer])[0]
+        return len(foveate.classify(photo, classifier, 0.1, "windows", early_stop=True).glimpses)
+
+    assert (glimpses(CAT), glimpses(MAYBE_CAT)) == (1, 2)
+
+
+@pytest.mark.parametrize("preset", [name for name in PRESETS if "windows" not in name])
+def test_in_other_presets_a_sure_classifier_saves_pixels_and_an_unsure_one_does_not(photo, preset):
     def classify(answer, **options):
         return foveate.classify(photo, scripted([answer])[0], preset=preset, **options)
 

@@ -161,7 +161,8 @@ class Background:
         patches: Mask = differs & (self._new_rest >= REST)
         if not patches.any():
             return patches
-        count, labels = cv2.connectedComponents(patches.view(np.uint8))
+        count, found = cv2.connectedComponents(patches.view(np.uint8))
+        labels = np.asarray(found, np.int32)
         outside, edges = ~differs & ~moving, np.zeros((2, count))
         for inner, outer in (*_NEIGHBOURS, *(pair[::-1] for pair in _NEIGHBOURS)):
             outline = patches[inner] & outside[outer]
