@@ -58,7 +58,7 @@ def test_a_sure_classifier_stops_windows_at_the_overview(photo):
         classifier = scripted([answer])[0]
         return len(foveate.classify(photo, classifier, 0.1, "windows", early_stop=True).glimpses)
 
-    assert (glimpses(CAT), glimpses(MAYBE_CAT)) == (1, 2)
+    assert (glimpses(SURELY_CAT), glimpses(MAYBE_CAT)) == (1, 2)
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if "windows" not in name])
