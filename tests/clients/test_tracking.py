@@ -1,3 +1,4 @@
+import os
 import sys
 from dataclasses import replace
 
@@ -8,13 +9,6 @@ from foveate import Camera
 from foveate.targeting.video import track_video
 from tests.programs import running_server
 from tests.targeting.clips import BACKGROUND, crossing
-
-WITHOUT_EXTRA = """
-import sys
-sys.modules.update(cv2=None, scipy=None)
-from foveate.cli.main import main
-main()
-"""
 
 
 class Unnumbered(Camera):
@@ -56,9 +50,12 @@ def test_senseless_options_are_named(client):
         session.track()
 
 
-def test_a_server_without_the_extra_names_it_and_serves_the_rest():
+def test_a_server_without_the_extra_names_it_and_serves_the_rest(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys; sys.modules.update(cv2=None, scipy=None)"
+    )
     with (
-        running_server(command=(sys.executable, "-c", WITHOUT_EXTRA)) as server,
+        running_server(PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path])) as server,
         foveate_client.Client(server.url) as client,
     ):
         with (

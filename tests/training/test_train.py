@@ -45,7 +45,7 @@ def test_an_interrupted_fine_tune_resumes_and_keeps_the_users_files(
 ):
     arguments = [photos, "-o", output := tmp_path / "models", "--steps", 2, *SMALL, "--json"]
     with monkeypatch.context() as patch:  # after the policy's export, before the reconstructor's
-        patch.setattr(export, "_Picture", interrupt)
+        patch.setattr(export.PictureGraph, "__init__", interrupt)
         with pytest.raises(AssertionError, match="reconstructor: step 2"):
             run(*arguments)
     assert (output / "policy.onnx").exists()
