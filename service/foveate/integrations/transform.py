@@ -4,6 +4,7 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, replace
+from inspect import signature
 from multiprocessing.context import get_spawning_popen
 from typing import TYPE_CHECKING, Any, overload
 
@@ -56,6 +57,8 @@ class Foveate:
         find_preset(options.preset, options.camera)
         self.options = options if seed is None else replace(options, seed=seed)
         self._seeded, self._in_torch, self._totals = seed is not None, in_torch, SharedTotals()
+
+    vars(__new__)["__signature__"] = signature(__init__)  # so that `help` shows the options
 
     def __repr__(self) -> str:
         return f"Foveate({self.options})"
