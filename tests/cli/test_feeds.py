@@ -164,10 +164,15 @@ def test_no_error_shows_a_password(address, given_as):
     assert SECRET not in "".join(traceback.format_exception(caught.value))
 
 
-def test_a_command_that_takes_no_address_shows_no_password(tmp_path):
-    done = foveate("acquire", f"rtsp://admin:{SECRET}@127.0.0.1/door", "t.png", cwd=tmp_path)
+@pytest.mark.parametrize(
+    "line", [("acquire", "t.png"), ("detect", "--detector", "numpy:nonzero", "--json")]
+)
+def test_a_command_that_takes_no_address_shows_no_password(line, tmp_path):
+    done = foveate(line[0], f'rtsp://admin:a",{SECRET}@127.0.0.1/door', *line[1:], cwd=tmp_path)
     assert "rtsp://" in done.stderr
     assert SECRET not in done.stdout + done.stderr
+    if "--json" in line:
+        assert json.loads(done.stdout)[0]["input"] == "rtsp://..."
 
 
 def test_a_text_never_opens_a_connection():

@@ -10,7 +10,7 @@ import typer
 
 from foveate.escaping import for_terminal
 
-_ADDRESS = re.compile(r"\b(rtsps?|https?):/(?!/)\S*", re.IGNORECASE)
+_ADDRESS = re.compile(r"\b(rtsps?|https?):/(?!/)\S*?(?=\"?[,:]?(\s|$))", re.IGNORECASE)
 """An address that a command took for a path, which has lost a slash. It may hold a password."""
 
 
@@ -20,7 +20,7 @@ def say(line: str, err: bool = False) -> None:
 
 
 def print_json(report: object) -> None:
-    typer.echo(json.dumps(report, indent=2))
+    typer.echo(_without_addresses(json.dumps(report, indent=2)))
 
 
 def print_report(report: Mapping[str, object], line: str, as_json: bool) -> None:
@@ -36,7 +36,11 @@ def warn(message: str) -> None:
 
 
 def complain(message: str) -> None:
-    say("error: " + _ADDRESS.sub(r"\1://…", message), err=True)
+    say(f"error: {_without_addresses(message)}", err=True)
+
+
+def _without_addresses(text: str) -> str:
+    return _ADDRESS.sub(r"\1://...", text)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import foveate
 from foveate.server import origin_guard, playground, problems
 from foveate.server.limits.admission import Admission
 from foveate.server.metrics import Timing
-from foveate.server.routes import detect, images, open_inference, stream, usage
+from foveate.server.routes import images, open_inference, stream, tasks, usage
 from foveate.server.service import Service
 from foveate.server.uvicorn_sockets import SERVICE, HttpSocket, StreamSocket
 
@@ -50,7 +50,7 @@ def create_app(service: Service) -> FastAPI:
     problems.install(app)
     for router in (
         images.router,
-        detect.router,
+        tasks.router,
         open_inference.router,
         usage.router,
         playground.router,

@@ -157,3 +157,25 @@ def test_a_server_starts_while_its_classifier_is_down_and_keeps_its_address_secr
 def test_a_request_cannot_name_a_classifier(server, chained, png):
     assert server.http.post("/v1/classify", content=png).status_code == 501
     assert chained.http.post("/v1/classify?classifier=resnet18", content=png).status_code == 422
+
+
+WITHOUT_TORCH = """
+import sys
+import foveate
+from foveate.observer.presets import PRESETS
+
+def gaze(config):
+    assert "torch" not in sys.modules
+    return PRESETS["default"].gaze(config)
+
+foveate.register_preset("light", gaze)
+"""
+
+
+def test_a_timm_model_frames_as_in_the_library_and_no_worker_imports_torch(photo, tmp_path):
+    (tmp_path / "light.py").write_text(WITHOUT_TORCH)
+    scene, name = photo.repeat(2, 1), "resnet18.tv_in1k"
+    with running_server("--classifier", name, "--plugins", "light", cwd=tmp_path) as server:
+        reply = server.http.post("/v1/classify?preset=light", content=encode(scene))
+    expected = [label.index for label in foveate.classify(scene, name).labels]
+    assert [label["index"] for label in reply.raise_for_status().json()["labels"]] == expected

@@ -1,17 +1,14 @@
 """The routes that take an image and answer once."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-import numpy as np
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from foveate.camera.superpixels import Fovea
 from foveate.options import MIN_BUDGET, Part
 from foveate.protocol.documents import (
-    ClassificationDocument,
     FindingDocument,
     GlimpseDocument,
     ResultDocument,
@@ -20,19 +17,14 @@ from foveate.protocol.requests import (
     MAX_RADIUS,
     LoopRequest,
     OptionRequest,
-    SceneSize,
     with_options,
 )
 from foveate.server.routes import formats
 from foveate.server.routes.forms import form_body
 from foveate.server.routes.uploads import Upload
 from foveate.server.workers import jobs
-from foveate.server.workers.bodies import GLIMPSE_TYPES, JSON, RESULT_TYPES
-from foveate.server.workers.costs import time_cost
-from foveate.server.workers.jobs import ResidentInquiry
-from foveate.stopping import RIVALS
+from foveate.server.workers.bodies import GLIMPSE_TYPES, RESULT_TYPES
 from foveate.targeting.templates.finder import BUDGET
-from foveate.tasks.classifying import TOP, top_labels
 
 router = APIRouter(prefix="/v1")
 
@@ -69,50 +61,6 @@ async def glimpse(request: Request, query: Annotated[GlimpseQuery, Query()]) -> 
     options = query.amend(upload.service.options)
     work = partial(jobs.glimpse, options, kind, query.x, query.y, query.radius)
     return await upload.reply(await upload.run(work, options))
-
-
-@with_options(Part.ALL, without=["size"])
-class ClassifyQuery(OptionRequest):
-    top: int = Field(TOP, ge=1, le=1000, description="How many labels to give.")
-
-
-@router.post(
-    "/classify",
-    openapi_extra=IMAGE_BODY,
-    response_model=ClassificationDocument,
-    responses={
-        501: {"description": "The server was started without a classifier."},
-        502: {"description": "The classifier is down, or its answer is malformed."},
-        504: {"description": "The classifier did not answer in time."},
-    },
-)
-async def classify(request: Request, query: Annotated[ClassifyQuery, Query()]) -> Response:
-    """Frame the image for the server's classifier, read a share of that, and label the result."""
-    service = (upload := Upload(request)).service
-    options = query.amend(service.options)
-    if service.classifier_pool is None:
-        raise HTTPException(501, "this server has no classifier; start it with --classifier")
-    classifier = await service.classifier_pool.model()
-    frame = replace(classifier, predict=np.asarray, classes=()).frame  # the model stays here
-    cost = time_cost(SceneSize(0, classifier.size**2), options)
-    with service.workers.resident(ResidentInquiry(frame, options)) as inquiry:
-        begin = inquiry.job(ResidentInquiry.begin)
-        picture, totals = await upload.run(begin, options, on=inquiry.process)
-        while picture is not None:  # no worker waits for the classifier
-            label = partial(top_labels, classifier, picture, max(query.top, RIVALS))
-            labels = await service.classifier_pool.run(label)
-            if not options.early_stop:
-                break
-            step = inquiry.job(ResidentInquiry.hear, labels)
-            picture, totals = await service.workers.run(step, cost, inquiry.process)
-    body = ClassificationDocument(
-        classifier=classifier.name,
-        labels=labels[: query.top],
-        glimpses=totals.glimpses,
-        pixels_read=totals.pixels_read,
-        share=totals.share,
-    ).model_dump_json()
-    return await upload.reply(jobs.Answer(body, JSON, totals))
 
 
 @with_options(Part.CAMERA, without=["size", "shake"])

@@ -18,7 +18,6 @@ from foveate.server.routes.forms import parts_of
 from foveate.server.service import service_of
 from foveate.server.workers.costs import time_cost
 from foveate.server.workers.jobs import Answer, on_scenes
-from foveate.server.workers.process import WorkerProcess
 
 
 class Upload:
@@ -29,11 +28,7 @@ class Upload:
         self._warnings: list[str] = []
 
     async def run[T](
-        self,
-        work: Callable[..., T],
-        options: Options,
-        names: Sequence[str] = ("image",),
-        on: WorkerProcess | None = None,
+        self, work: Callable[..., T], options: Options, names: Sequence[str] = ("image",)
     ) -> T:
         """Call `work`, which must pickle, in a worker, with the scene of each part in `names`."""
         service, limit = self.service, self.service.settings.max_pixels
@@ -47,7 +42,7 @@ class Upload:
             cost = sum(time_cost(size, options) for size in sizes)
             with service.limits.pixels_in_flight.hold(sum(map(max, sizes))):
                 job = partial(on_scenes, work, files, options, limit)
-                result, self._warnings = await service.workers.run(job, cost, on)
+                result, self._warnings = await service.workers.run(job, cost)
         return result
 
     async def reply(self, answer: Answer) -> Response:

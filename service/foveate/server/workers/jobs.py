@@ -114,11 +114,11 @@ class ResidentInquiry:
 
     _inquiry: Inquiry
 
-    def __init__(self, frame: Callable[[Picture], Picture], options: Options) -> None:
-        self._frame, self._options = frame, options
+    def __init__(self, options: Options) -> None:
+        self._options = options
 
     def begin(self, scene: Picture) -> tuple[Picture | None, Totals]:
-        self._inquiry = Inquiry.begin(self._frame(scene), self._options)
+        self._inquiry = Inquiry.begin(scene, self._options)
         return self._step()
 
     def hear(self, labels: tuple[Label, ...]) -> tuple[Picture | None, Totals]:
