@@ -61,7 +61,19 @@ def test_a_sure_classifier_stops_windows_at_the_overview(photo):
     assert (glimpses(SURELY_CAT), glimpses(MAYBE_CAT)) == (1, 2)
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if "windows" not in name])
+@pytest.mark.parametrize(("grid", "least", "most"), [("4x4", 3, 5), ("7x7", 4, 7)])
+def test_a_saccadic_preset_first_asks_after_most_of_its_glimpses(photo, grid, least, most):
+    def classify(answer):
+        classifier, seen = scripted([answer])
+        result = foveate.classify(photo, classifier, preset=f"saccadic-{grid}", early_stop=True)
+        return result.glimpses, len(seen)
+
+    plain = foveate.reconstruct(photo, preset=f"saccadic-{grid}").glimpses
+    assert classify(SURELY_CAT) == (plain[:least], 1)
+    assert classify(MAYBE_CAT) == (plain, 1 + most - least)
+
+
+@pytest.mark.parametrize("preset", [n for n in PRESETS if not n.startswith(("windows", "sacc"))])
 def test_in_other_presets_a_sure_classifier_saves_pixels_and_an_unsure_one_does_not(photo, preset):
     def classify(answer, **options):
         return foveate.classify(photo, scripted([answer])[0], preset=preset, **options)

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
 
@@ -130,6 +131,12 @@ class SaccadicGaze(Gaze):
         for _ in range(min(affordable, self._count - self._mosaic.glimpses)):
             foveates = self._foveates and not self._visited.all()
             yield self._readout(self._cells[self._saccade()] if foveates else Window(), self._each)
+
+    def steps(self, allowance: int) -> Iterator[Iterable[Sparse]]:
+        """The first takes most of the glimpses. On fewer, a classifier is often sure and wrong."""
+        readouts = self.readouts(allowance)
+        yield islice(readouts, self._count // 2 + 1)
+        yield from ([readout] for readout in readouts)
 
     def readout_at(self, fovea: Fovea) -> Sparse:
         """The cell that holds the fovea's centre, whatever its radius."""
