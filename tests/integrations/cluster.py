@@ -1,6 +1,7 @@
 """A real Ray cluster that keeps to loopback. Run as a module, this file is its head."""
 
 import os
+import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 LOOPBACK = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: be 127.0.0.1, and seek no route out
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_AUTH_MODE": "disabled",  # with a token, Serve's proxy never became ready on this cluster
+    "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(),
 }
 
 

@@ -140,6 +140,12 @@ def test_the_manuals_config_file_keeps_to_its_host_and_a_full_proxy_says_when_to
     assert all(b"retry-after: 1\r\n" in head for head in busy)
 
 
+def test_a_wrong_token_is_named(cluster, folder, tmp_path):
+    variables = LOOPBACK | {"RAY_AUTH_TOKEN": "wrong"}
+    done = command("reconstruct", folder, "--ray", cluster, cwd=tmp_path, **variables)
+    assert (done.returncode, "token" in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
