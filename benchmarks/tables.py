@@ -1,26 +1,15 @@
 """Filling the docs' tables from the result files."""
 
+from benchmarks import headline
 from benchmarks.accuracy import camera_tables, video_tables
 from benchmarks.accuracy import tables as accuracy
 from benchmarks.detection import tables as detection
 from benchmarks.load import tables as load
-from benchmarks.pages import DOCS, fill, result, table
+from benchmarks.pages import DOCS, fill, table
 from benchmarks.papers import saccadic_tables, targeting_tables
 from benchmarks.speed import tables as speed
 from benchmarks.windows import tables as windows
 from foveate.server.settings import Settings, default_text
-
-
-def fine_tune() -> str:
-    run = result("fine-tune")
-    rows = (
-        [name, f"{row['top1']['value']:.1%}", f"{row['psnr']:.2f}"]
-        for name, row in run["rows"].items()
-    )
-    return (
-        f"A default run on the shipped models' own photographs, scored on the {run['images']} that "
-        f"it held back:\n\n{table(['front end', 'agreement', 'PSNR'], rows)}"
-    )
 
 
 def settings() -> str:
@@ -31,6 +20,7 @@ def settings() -> str:
     rows = (
         [f"`{name}`", default(name), field.description]
         for name, field in Settings.model_fields.items()
+        if not (name.startswith(("classifier_", "detector_")) and not default_text(name))
     )
     return table(["setting", "default", "meaning"], rows)
 
@@ -47,7 +37,7 @@ def main() -> None:
         targeting_tables,
         detection,
         windows,
+        headline,
     ):
         module.write_pages()
-    fill(DOCS / "models.md", **{"fine-tune": fine_tune()})
     fill(DOCS / "deployment.md", settings)

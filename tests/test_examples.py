@@ -26,7 +26,6 @@ FACTS = {
     'find("scene.jpg"': "finding.box == (187, 85, 32, 32)",
     "session.watch()": "0.09 < result.share <= 0.1",
     "class BinningCamera": "abs(result.image - 1.0 * foveate.reconstruct(scene).image).mean() < 1",
-    "foveate.Models(": "0.09 < result.share <= 0.1",
     "step.wrap(model)": "(step.totals.frames, scores.shape) == (2, (1, 1000))",
     "DataLoader(": "(step.totals.frames, round(step.totals.share, 2)) == (18, 0.1)",
     "pipeline(": "'espresso' in [label['label'] for label in labels]",

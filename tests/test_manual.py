@@ -43,4 +43,4 @@ def test_the_readme_leads_to_every_page():
 
 def test_every_setting_is_listed():
     page = (ROOT / "docs" / "deployment.md").read_text("utf-8")
-    assert [name for name in Settings.model_fields if f"| `{name}` |" not in page] == []
+    assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 import foveate
-from benchmarks.accuracy.cameras import BAYER_BUDGET, CONDITIONS, EVERY, FAULTS, LIGHTS, MOTIONS
+from benchmarks.accuracy.cameras import BAYER_BUDGET, EVERY, FAULTS, LIGHTS, MOTIONS
 from benchmarks.accuracy.judges import RESNET
 from benchmarks.accuracy.study import ORIGINAL
 from benchmarks.pages import DOCS, fill, result, table
@@ -32,15 +32,8 @@ def _condition(electrons: float, motion: float) -> list[str]:
 
 
 def light() -> str:
-    def row(electrons: float, motion: float) -> list[str]:
-        figures = top1(*(names := _condition(electrons, motion)))[:-1]
-        glimpses = result(f"cameras/{names[1]}")["glimpses"]
-        cells = [f"{electrons:,}", f"{motion:g}", *(f"{each[0]:.1f}" for each in figures)]
-        return [*cells, f"{glimpses:.1f}", lead(figures[1], figures[2])]
-
-    header = ["electrons", "motion", "always foveae", *(f"`{name}`" for name in PRESETS)]
-    header += ["`default`'s exposures", "`default` less `binned`"]
-    return table(header, (row(*condition) for condition in CONDITIONS))
+    _, ours, binned, *_ = top1(*_condition(LIGHTS[-1], 0))
+    return f"In the best light with no motion, `default` leads `binned` by {lead(ours, binned)} points."
 
 
 def bayer() -> str:
@@ -55,11 +48,9 @@ def bayer() -> str:
 def silent() -> str:
     def row(name: str) -> list[str]:
         *figures, _ = top1(*(f"silent-{name}-{preset}" for preset in PRESETS))
-        cells = (f"{each[0]:.1f}" for each in figures)
-        return [FAULTS[name].title, *cells, lead(figures[0], figures[2])]
+        return [FAULTS[name].title, *(f"{each[0]:.1f}" for each in figures)]
 
-    header = ["the camera", *(f"`{name}`" for name in PRESETS), "`default` less `uniform`"]
-    return table(header, map(row, FAULTS))
+    return table(["the camera", *(f"`{name}`" for name in PRESETS)], map(row, FAULTS))
 
 
 def costs() -> str:

@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.accuracy import spending
 from benchmarks.accuracy.judges import DEIT, DETR, RESNET, VIT
-from benchmarks.accuracy.study import BUDGETS, CARRY_OVER, CODED_STUDY, KINDS, ORIGINAL, STUDY
-from benchmarks.pages import DOCS, ROOT, fill, result, table
+from benchmarks.accuracy.study import CARRY_OVER, CODED_STUDY, KINDS, ORIGINAL, STUDY
+from benchmarks.pages import DOCS, fill, result, table
 from foveate.evaluation.baseline import pixel_saving
 from foveate.evaluation.fidelity import psnr
 from foveate.evaluation.plots import Panel, accuracy_figure
@@ -44,10 +44,10 @@ class Results:
         curve = [(self.results[each]["share"], self.top1[each, judge]) for each in names]
         return pixel_saving(self.results[name]["share"], self.top1[name, judge], curve)
 
-    def accuracy(self, names: list[str], usual: str = "") -> str:
+    def accuracy(self, names: list[str]) -> str:
         def row(name: str) -> list[str]:
             result = self.results[name]
-            cells = [label(name, usual)]
+            cells = [label(name)]
             for judge in JUDGES:
                 kept = "" if name == ORIGINAL else interval(estimate(self.kept(name, judge)), 100)
                 cells += [f"{100 * self.top1[name, judge][0]:.1f}", kept]
@@ -69,15 +69,18 @@ class Results:
         )
 
     def readouts(self) -> str:
-        def row(name: str) -> list[object]:
-            result = self.results[name]
-            sizes = (f"{result[key]:,.0f}" for key in ("readout_bytes", "sample_bytes"))
-            return [label(name), f"{result['glimpses']:.1f}", result["most_glimpses"], *sizes]
+        return (
+            "At 10% an image takes a mean of {glimpses:.1f} glimpses, whose readouts send "
+            "{readout_bytes:,.0f} bytes to the camera for {sample_bytes:,.0f} bytes of samples."
+        ).format(**self.results["default-0.1"])
 
-        names = ("default-0.1", "default-0.25", "uniform-0.1")
-        return table(
-            ["front end", "glimpses", "at most", "readout bytes", "sample bytes"], map(row, names)
-        )
+    def variants(self, kinds: list[str]) -> str:
+        def row(name: str) -> list[str]:
+            kept = (interval(estimate(self.kept(name, judge)), 100) for judge in JUDGES)
+            return [label(name, "0.1"), *kept]
+
+        header = ["at 10%", *(f"{short} keeps, %" for short in JUDGES.values())]
+        return table(header, (row(f"{kind}-0.1") for kind in kinds))
 
     def plot(self, picture: str) -> None:
         def panel(judge: str) -> Panel:
@@ -137,52 +140,16 @@ def early_stop() -> str:
     return table(["front end", *spending.COSTS, "kept %", "the first row's lead"], rows)
 
 
-def ideas() -> str:
-    def row(run: dict) -> list[str]:
-        changes = (
-            f"{run[key] / run[f'{key}_before'] - 1:+z.0%}" for key in ("drift", "divergence")
-        )
-        return [run["part"], run["idea"], run["against"], *changes, "yes" if run["used"] else "no"]
-
-    header = ["part", "idea", "against", "drift", "divergence", "used"]
-    return table(header, map(row, result("ideas")))
-
-
-def headline(study: Results) -> str:
-    names = STUDY[1:7]
-    rows = (
-        [label(name), *(f"{study.kept(name, judge)[0]:.1%}" for judge in JUDGES)] for name in names
-    )
-    saving, against_network = (
-        sum(study.saving("default-0.1", judge, rival)[0] for judge in JUDGES) / len(JUDGES)
-        for rival in ("uniform", "binned")
-    )
-    times = result("speed")["episode_ms"]
-    return (
-        f"{table(['pixels read', *(f'{short} keeps' for short in JUDGES.values())], rows)}\n\n"
-        f"These are shares of top-1 on {study.images:,} ImageNet validation images. To match our "
-        f"10%, an evenly binned camera\nneeds {saving:.1f} times the pixels, or "
-        f"{against_network:.1f} times with a trained reconstructor of its own. A 224×224 image "
-        f"takes\n{times['default 0.1']:.1f} ms on one core, "
-        f"{times['default 0.1'] / times['resnet']:.2f} of a ResNet-50 pass."
-    )
-
-
 def write_pages() -> None:
     study, coded = Results(), Results(CODED_STUDY, "coded/")
     coded.plot("accuracy.png")
-    fill(ROOT / "README.md", headline=headline(study))
-    by_budget = [f"{kind}-{budget}" for budget in BUDGETS for kind in ("default", "uniform")]
-    sources = [f"{kind}-0.1" for kind in ("default", "edges", "centre", "random", "uniform")]
-    faults = ["default", "default+noise", "default+shake", "uniform", "uniform+noise"]
+    ours = ["default", "edges", "centre", "random", "default+noise", "default+shake"]
     tables = {
         "accuracy": study.accuracy([*STUDY[1:], ORIGINAL]),
         "savings": study.savings(),
         "readouts": study.readouts(),
-        "budgets": coded.accuracy([*by_budget, ORIGINAL]),
-        "sources": coded.accuracy(sources, "0.1"),
+        "variants": coded.variants([*ours, "uniform", "uniform+noise"]),
         "carry-over": carry_over(),
-        "faults": coded.accuracy([f"{kind}-0.1" for kind in faults], "0.1"),
         "early-stop": early_stop(),
     }
-    fill(DOCS / "results.md", ideas, **tables)
+    fill(DOCS / "results.md", **tables)

@@ -33,7 +33,7 @@ def _stated(clip: str, rival: str, camera: str = "ideal") -> str:
 
 
 def _each(clip: str, figure: str, camera: str = "ideal") -> str:
-    return " / ".join(f"{_curve(clip, name, camera)[BUDGET][figure]:.1f}" for name in PRESETS)
+    return ", ".join(f"{_curve(clip, name, camera)[BUDGET][figure]:.1f}" for name in PRESETS)
 
 
 def _runs() -> list[tuple[str, str]]:
@@ -41,14 +41,22 @@ def _runs() -> list[tuple[str, str]]:
     return list(dict.fromkeys(tuple(name.split("|")[:2]) for name in result("video")["runs"]))
 
 
+def psnr(clip: str, preset: str) -> float:
+    return _curve(clip, preset)[BUDGET]["psnr"]
+
+
+def clips_by_camera() -> dict[str, list[str]]:
+    whole = [clip for clip, _ in _runs() if not clip.endswith("frames")]
+    fixed = [clip for clip in whole if clip.startswith(("TUD", "PETS"))]
+    return {"moving": [clip for clip in whole if clip not in fixed], "fixed": fixed}
+
+
 def clips() -> str:
     def row(clip: str) -> list[str]:
         savings = (_stated(clip, rival) for rival in ("uniform", "binned"))
         return [clip, _each(clip, "psnr"), *savings, _each(clip, "flicker")]
 
-    whole = [clip for clip, _ in _runs() if not clip.endswith("frames")]
-    fixed = [clip for clip in whole if clip.startswith(("TUD", "PETS"))]
-    moving = [clip for clip in whole if clip not in fixed]
+    moving, fixed = clips_by_camera().values()
     means = (
         f"**{geometric_mean(_saving(clip, rival) for clip in moving):.1f}**"
         for rival in ("uniform", "binned")

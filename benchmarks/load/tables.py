@@ -84,6 +84,9 @@ def targets() -> list[Target]:
 
 
 def write_pages() -> None:
-    rows = ([*target[:3], "yes" if target.met else "**no**"] for target in targets())
-    text = table(["", "measured", "target", "met"], rows)
+    rows = (
+        [each.what, each.measured + ("" if each.met else f"; **the aim is {each.aim}**")]
+        for each in targets()
+    )
+    text = table(["", "measured"], rows)
     fill(DOCS / "deployment.md", load=f"{text}\n\nMeasured on {result('load')['machine']}.")

@@ -5,9 +5,8 @@ from benchmarks.pages import DOCS, Record, fill, records, result, table, with_in
 SEARCHES = (
     *((searcher, "smooth", -14) for searcher in ("bayesian", "mutual-information", "random")),
     *((control, "smooth", -14) for control in ("blind", "evenly binned")),
-    *((searcher, "smooth", -17) for searcher in ("bayesian", "evenly binned")),
-    *(("bayesian", "superpixel", snr) for snr in (-14, -17)),
-    ("mutual-information", "superpixel", -14),
+    ("bayesian", "smooth", -17),
+    ("bayesian", "superpixel", -14),
 )
 """The searcher, sensor and SNR of each row that the page shows."""
 
@@ -16,7 +15,6 @@ TEMPLATE_COLUMNS = {
     "misplaced": "found elsewhere",
     "found_when_absent": "found when absent",
     "share": "mean read",
-    "most_share": "most read",
     "evenly_binned": "evenly binned, 10%",
     "whole_picture": "whole picture",
 }
@@ -24,10 +22,10 @@ TEMPLATE_COLUMNS = {
 
 def templates() -> str:
     rows = (
-        (damage, scores["patches"], *(f"{scores[key]:.1%}" for key in TEMPLATE_COLUMNS))
+        (damage, *(f"{scores[key]:.1%}" for key in TEMPLATE_COLUMNS))
         for damage, scores in result("targeting/templates").items()
     )
-    return table(("damage", "patches", *TEMPLATE_COLUMNS.values()), rows)
+    return table(("damage", *TEMPLATE_COLUMNS.values()), rows)
 
 
 def searchers() -> str:
@@ -48,33 +46,12 @@ def searchers() -> str:
     return table(("searcher", "sensor", "SNR, dB", *scores), (row(*case) for case in SEARCHES))
 
 
-def margins() -> str:
-    """How often a searcher that is given 3 dB less does as well as the paper's rule."""
-    found = _indexed("acquire-snr", "searcher", "cycles", "snr_db")
-
-    def row(searcher: str) -> tuple[str, ...]:
-        pairs = [
-            (weaker, record)
-            for (name, cycles, snr), record in found.items()
-            if name == "mutual-information"
-            and (weaker := found.get((searcher, cycles, str(int(snr) - 3))))
-        ]
-        wins = (
-            sum(float(ours[key]) >= float(theirs[key]) for ours, theirs in pairs)
-            for key in ("acquired", "acquired_in_3")
-        )
-        return f"`{searcher}`", *(f"{count} of {len(pairs)}" for count in wins)
-
-    header = "searcher, at 3 dB less", "acquires as often", "as often within 3 placements"
-    return table(header, map(row, ("bayesian", "evenly binned", "blind")))
-
-
 def video() -> str:
     results, keys = result("targeting/video"), ("HOTA", "MOTA", "IDF1")
     clips = sorted(results["ours"]["foveated"])
 
     def cell(run: dict[str, float] | None) -> str:
-        return " / ".join(f"{100 * run[key]:.1f}" for key in keys).replace("-", "−") if run else ""
+        return ", ".join(f"{100 * run[key]:.1f}" for key in keys).replace("-", "−") if run else ""
 
     rows = (
         (rival, camera, *(cell(runs.get(clip)) for clip in clips))
@@ -104,14 +81,12 @@ def schedulers() -> str:
     rows = (
         (
             case,
-            agility,
-            *(f"{float(found[case, agility, name]['mean_error']):.3f}" for name in names),
-            with_interval(found[case, agility, "uncertainty"], "saved"),
+            *(f"{float(found[case, '30', name]['mean_error']):.3f}" for name in names),
+            with_interval(found[case, "30", "uncertainty"], "saved"),
         )
         for case in dict.fromkeys(case for case, _, _ in found)
-        for agility in ("1", "10", "30")
     )
-    return table(("camera", "agility", *names, "saved on round-robin, %"), rows)
+    return table(("camera", *names, "saved on round-robin, %"), rows)
 
 
 def _indexed(name: str, *columns: str) -> dict[tuple[str, ...], Record]:
@@ -120,5 +95,5 @@ def _indexed(name: str, *columns: str) -> dict[tuple[str, ...], Record]:
 
 
 def write_pages() -> None:
-    fill(DOCS / "acquisition.md", templates, searchers, margins)
+    fill(DOCS / "acquisition.md", templates, searchers)
     fill(DOCS / "tracking.md", video, bandwidth, schedulers)

@@ -10,16 +10,13 @@ LOAD = 0.7
 
 
 def episode() -> str:
-    times = result("speed")["episode_ms"]
-
-    def label(key: str) -> str:
-        return "ResNet-50" if key == "resnet" else "`{}`{}{}".format(*key.partition(" "))
-
-    rows = (
-        [label(key).replace(" ", " at "), f"{taken:.1f}", f"{taken / times['resnet']:.3f}"]
+    times = dict(result("speed")["episode_ms"])
+    resnet = times.pop("resnet")
+    shares = ", ".join(
+        "`{}`{}{}".format(*key.partition(" ")).replace(" ", " at ") + f" {taken / resnet:.2f}"
         for key, taken in times.items()
     )
-    return table(["", "ms", "÷ ResNet-50"], rows)
+    return f"The pass takes {resnet:.0f} ms. Episodes take these shares of it: {shares}."
 
 
 def large() -> str:
@@ -27,42 +24,40 @@ def large() -> str:
         [name, f"{ms['whole']:.0f}", *(f"{ms[n] / ms['whole']:.2f}" for n in ("skipping", "cores"))]
         for name, ms in result("speed")["large_ms"].items()
     )
-    return table(["1920×1080", "whole on one core, ms", "skipping ÷ that", "on two cores"], rows)
-
-
-def targets() -> str:
-    figures = result("speed")
-    small, sizes = figures["interfaces_ms"]["224×224"]["`default`"], figures["scaling_ns"]
-    shares = {size: r["wrk"] / r["library"] for size, r in figures["throughput"].items()}
-    rest, served, tiny = small["REST"] / small["library"], shares["224×224"], shares["32×32"]
-    scale = sizes["4000×3000"] / sizes["224×224"]
-    peak = figures["footprint"]["peak_12mp_mb"]["default"]
-    rows = [
-        ("REST ÷ the library, at 224×224", f"{rest:.2f}", "at most 1.7", rest <= 1.7),
-        ("rate under `wrk` ÷ the library's", f"{served:.2f}", "at least 0.85", served >= 0.85),
-        ("the same at 32×32", f"{tiny:.2f}", "at least 0.5", tiny >= 0.5),
-        ("time a pixel at 12 megapixels ÷ at 224×224", f"{scale:.2f}", "at most 1.3", scale <= 1.3),
-        ("a server's peak with 12 megapixels", f"{peak:.0f} MB", "under 600 MB", peak < 600),
-    ]
-    marked = ([*row, "yes" if met else "**no**"] for *row, met in rows)
-    return table(["`default`", "measured", "target", "met"], marked)
+    header = ["1920×1080", "whole on one core, ms", "skipping ÷ that", "on two cores"]
+    small, large = result("speed")["scaling_ns"].values()
+    return (
+        f"{table(header, rows)}\n\nAt 12 megapixels, a pixel takes {large / small:.2f} of its time "
+        "at 224×224 (`scaling_ns`)."
+    )
 
 
 def interfaces() -> str:
-    def cell(times: dict[str, float | None], name: str) -> str:
-        if not (taken := times.get(name)):
-            return "–" if name in times else ""
+    def cell(times: dict[str, float], name: str) -> str:
+        taken = times[name]
         return f"{taken / 1000:.1f}" if name == "command" else f"{taken / times['library']:.2f}"
 
-    header = ["", "library, ms", *INTERFACES[:-1], "command, s"]
-    sections = []
-    for size, cases in result("speed")["interfaces_ms"].items():
-        rows = (
-            [case, f"{times['library']:,.1f}", *(cell(times, name) for name in INTERFACES)]
-            for case, times in cases.items()
+    rows = (
+        [size, *(cell(cases["`default`"], name) for name in INTERFACES)]
+        for size, cases in result("speed")["interfaces_ms"].items()
+    )
+    return table(["`default`", *INTERFACES[:-1], "command, s"], rows)
+
+
+def features() -> str:
+    def row(case: str) -> list[str]:
+        times = [cases[case] for cases in sizes.values()]
+        ratios = (
+            (taken / each["library"], name)
+            for each in times[1:]
+            for name in INTERFACES[:-1]
+            if (taken := each.get(name))
         )
-        sections.append(f"### {size}\n\n{table(header, rows)}")
-    return "\n\n".join(sections)
+        worst = "{1} {0:.1f}".format(*max(ratios))
+        return [case, *(f"{each['library']:,.1f}" for each in times), worst]
+
+    sizes = result("speed")["interfaces_ms"]
+    return table(["library, ms", *sizes, "widest gap"], map(row, sizes["224×224"]))
 
 
 def throughput() -> str:
@@ -141,8 +136,8 @@ def loader() -> str:
 
 
 def write_pages() -> None:
-    makers = (targets, episode, large, interfaces, throughput, footprint, streams, targeting)
+    makers = (episode, large, interfaces, features, throughput, footprint)
     machine = f"Measured on an {result('speed')['machine']}, with Linux."
-    fill(DOCS / "speed.md", *makers, machine=machine)
+    fill(DOCS / "speed.md", *makers, streams, targeting, machine=machine)
     fill(DOCS / "deployment.md", sizing)
     fill(DOCS / "integrations.md", loader)

@@ -1,8 +1,8 @@
-"""The tables of docs/windows.md, and the README's rows on small targets."""
+"""The tables of docs/windows.md."""
 
 from dataclasses import dataclass
 
-from benchmarks.pages import DOCS, RESULTS, ROOT, fill, result, table
+from benchmarks.pages import DOCS, RESULTS, fill, result, table
 from benchmarks.windows.study import BUDGETS, RIVALS
 from foveate.evaluation.baseline import saving_on
 from foveate.evaluation.statistics import Draws, estimate, ratio, resampled
@@ -81,17 +81,5 @@ def speed() -> str:
     )
 
 
-def small_targets() -> str:
-    def line(task: str, name: str) -> list[str]:
-        rows = rows_of(task)
-        chosen = rows["trained"], *(curve(rows, rival)[0] for rival in RIVALS), rows["whole"]
-        return [name, f"{BUDGETS[task]:.1%}", *(f"{row.right[0]:.0%}" for row in chosen)]
-
-    header = ["read rightly", "pixels", "foveate", "even bins with a network", "even bins"]
-    lines = [line("signs", "traffic signs"), line("plates", "number plates")]
-    return table([*header, "every pixel"], lines)
-
-
 def write_pages() -> None:
     fill(DOCS / "windows.md", accuracy, end_to_end, speed)
-    fill(ROOT / "README.md", small_targets)
