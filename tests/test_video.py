@@ -65,7 +65,7 @@ def test_a_moving_camera_beats_even_bins_on_twice_the_pixels(speed):
 
 def test_a_cut_leaves_no_trace_and_spends_the_budget():
     after = CAT[:160, :224]
-    *_, cut, _, later = foveate.reconstruct_video([ROOM] * 10 + [after] * 3)
+    *_, cut, later = foveate.reconstruct_video([ROOM] * 10 + [after] * 2)
     assert cut.share > 0.049
     assert psnr(after, cut.image) > last_score([after], 0.02, "uniform") - 1
     assert psnr(after, later.image) > last_score([after], 0.05, "uniform")
@@ -141,13 +141,31 @@ def test_a_recording_of_the_first_release_replays():
     assert psnr(scene, replay.reconstruct()) > psnr(scene, still.image) - 0.5
 
 
-def test_a_frame_in_tiles_has_no_seam():
-    wide = np.tile(COFFEE[100:164], (1, 2, 1))
-    frames = [wide[:, 3 * n :][:, :704] for n in range(8)]
-    *_, last = foveate.reconstruct_video(frames)
-    *_, part = foveate.reconstruct_video([frame[:, 64:640] for frame in frames])
-    seam = frames[-1][:, 320:384]
-    assert psnr(seam, last.image[:, 320:384]) > psnr(seam, part.image[:, 256:320]) - 1.5
+def test_a_frame_in_strips_has_no_seam(monkeypatch):
+    frames = [COFFEE[:, 3 * n :][:, :160] for n in range(4)]
+    *_, whole = foveate.reconstruct_video(frames)
+    monkeypatch.setattr("foveate.observer.video.fusion.STRIP", 1)
+    *_, strips = foveate.reconstruct_video(frames)
+    assert strips.operations > whole.operations
+    seam = np.s_[184:216]
+    truth = frames[-1][seam]
+    assert psnr(truth, strips.image[seam]) > psnr(truth, whole.image[seam]) - 0.3
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_plain_scene_stays_plain(level):
+    for result in foveate.reconstruct_video([np.full((40, 56, 3), level, np.uint8)] * 5):
+        assert (result.image == level).all()
+
+
+def test_a_long_slow_pan_does_not_decay():
+    frames = pan(0.3, 200)
+    scores = [psnr(*each) for each in zip(frames, _images(frames), strict=True)]
+    assert min(scores[150:]) > min(scores[20:50]) - 1
+
+
+def _images(frames):
+    return (result.image for result in foveate.reconstruct_video(frames))
 
 
 @pytest.mark.parametrize("latency", [0, 2])
@@ -217,3 +235,10 @@ def test_a_broken_video_or_a_frame_of_another_size_is_refused(tmp_path):
 def test_a_first_look_that_takes_nearly_all_leaves_the_budget_unbroken(height, width):
     frames = [np.tile(ROOM, (1, 9, 1))[:height, :width]] * 3
     assert all(result.share <= 0.021 for result in foveate.reconstruct_video(frames, 0.021))
+
+
+@pytest.mark.parametrize("width", [32_760, 32_761])
+def test_a_frame_too_long_to_move_is_read_as_a_still(width):
+    frames = [np.tile(ROOM[:8], (1, 150, 1))[:, :width]] * 2
+    *_, last = foveate.reconstruct_video(frames)
+    assert (len(last.glimpses) == 1) == (width == 32_760)

@@ -33,7 +33,7 @@ def _condition(electrons: float, motion: float) -> list[str]:
 
 def light() -> str:
     _, ours, binned, *_ = top1(*_condition(LIGHTS[-1], 0))
-    return f"In the best light with no motion, `default` leads `binned` by {lead(ours, binned)} points."
+    return f"Still, and in the best light, `default` leads `binned` by {lead(ours, binned)} points."
 
 
 def bayer() -> str:

@@ -51,9 +51,7 @@ def test_senseless_options_are_named(client):
 
 
 def test_a_server_without_the_extra_names_it_and_serves_the_rest(tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys; sys.modules.update(cv2=None, scipy=None)"
-    )
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules.update(scipy=None)")
     with (
         running_server(PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path])) as server,
         foveate_client.Client(server.url) as client,

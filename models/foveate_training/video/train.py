@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor
 
+from foveate.arrays import Picture
 from foveate.episode import reconstruct_video
 from foveate.errors import ImageError, OptionError
 from foveate.evaluation.fidelity import mse, psnr
@@ -20,16 +21,16 @@ from foveate.images.framing import frame
 from foveate.observer.networks.models import VIDEO
 from foveate_training.export import write_card
 from foveate_training.jobs import Job
+from foveate_training.video.episodes import episodes
 from foveate_training.video.export import export
 from foveate_training.video.network import VideoNet
 from foveate_training.video.objective import VideoObjective
-from foveate_training.video.scenes import Footage, Scenes
+from foveate_training.video.scenes import Footage
 from foveate_training.weights import load_weights, save_weights
 
 SIZE, LENGTH = 224, 40
-"""Photographs and clips are held as squares of this side, and clips in runs of this many frames."""
-BATCHES = {"cuda": (1, 32, 160), "cpu": (8, 4, 96)}
-"""The batches that take turns, the episodes in each, and the side of their frames."""
+"""Photographs are held as squares of this side, and clips in runs of this many frames."""
+LARGE = 480
 SCORED, PANNED, SPEED = 12, 20, 3
 """The score is of this many photographs, each panned for this many frames by this many pixels."""
 
@@ -57,21 +58,22 @@ def train(job: Job, clips: Path | None, start: Path | None) -> Scores:
     torch.manual_seed(job.seed)
     network = load_weights(start / f"{VIDEO}.safetensors", VideoNet) if start else VideoNet()
     photos = job.read_photos(SIZE)
-    squares = _squares_of(_clips_in(clips) if clips else [], job.limit // LENGTH).to(job.device)
-    footage, (turns, count, side) = Footage.of(photos.pixels, squares), BATCHES[job.device.type]
-    batches = (Scenes(footage, count, side) for _ in range(turns))
-    steps = job.fit(VIDEO, VideoObjective(network.to(job.device), batches), job.duration)
+    paths, most = _clips_in(clips) if clips else [], job.limit * 3 * SIZE**2
+    runs = [run for path in paths for run in _runs(path, most // len(paths))]
+    footage = Footage(photos.pixels.permute(0, 2, 3, 1).numpy(), runs)
+    steps = job.fit(VIDEO, VideoObjective(network, footage, job.seed), job.duration)
     network.runs.append(job.record(len(photos), steps))
-    scores = finish(network, job.output, photos.held_back)
+    example = next(episodes(network, footage, np.random.default_rng(0)))
+    export(network, job.output / f"{VIDEO}.onnx", example.inputs)
+    scores = _finish(network, job.output, photos.held_back)
     job.delete_checkpoints(VIDEO)
     return scores
 
 
-def finish(network: VideoNet, folder: Path, held_back: Sequence[Path]) -> Scores:
-    """Write the ONNX file, score it, and write its weights and its card."""
+def _finish(network: VideoNet, folder: Path, held_back: Sequence[Path]) -> Scores:
+    """Score the ONNX file, and write its weights and its card."""
     scenes = [frame(read_scene(path), SIZE, crop=1) for path in held_back[:SCORED]]
     model = folder / f"{VIDEO}.onnx"
-    export(network, model, torch.tensor(scenes[0][:128, :160]).permute(2, 0, 1)[None] / 255)
 
     def score(preset: str) -> Iterator[float]:
         for scene in scenes:
@@ -99,27 +101,19 @@ def _clips_in(folder: Path) -> list[Path]:
     return clips
 
 
-def _squares_of(clips: Sequence[Path], most: int) -> Tensor:
-    """M×frames×3×size×size. Each clip gives an equal share of the `most`, from its start."""
-    share = max(most // max(len(clips), 1), 1)
-    squares = [square for clip in clips for square in islice(_squares(clip), share)]
-    stack = np.array(squares, np.uint8).reshape(-1, LENGTH, SIZE, SIZE, 3)
-    return torch.from_numpy(stack).permute(0, 1, 4, 2, 3)
-
-
-def _squares(path: Path) -> Iterator[np.ndarray]:
-    """Squares that cover each run of the clip's frames, at full size and at half size."""
+def _runs(path: Path, most: int) -> Iterator[NDArray[np.uint8]]:
+    """Runs of frames from the clip's start: about `most` values in all, or else one run."""
     with open_clip(path) as clip:
-        frames = iter(clip.frames)
-        run = list(islice(frames, LENGTH))
-        if len(run) < LENGTH or min(run[0].shape[:2]) < SIZE:
+        frames = (_reduced(each) for each in clip.frames)
+        run = np.array(list(islice(frames, LENGTH)))
+        if len(run) < LENGTH or min(run.shape[1:3]) < SIZE:
             raise ImageError(f"{path}: a clip needs {LENGTH} frames of {SIZE}×{SIZE}, or more")
-        while len(run) == LENGTH:
-            for factor in (1, 2) if min(run[0].shape[:2]) >= 2 * SIZE else (1,):
-                video = np.array([Image.fromarray(each).reduce(factor) for each in run])
-                starts = (
-                    np.linspace(0, n - SIZE, -(-n // SIZE), dtype=int) for n in video.shape[1:3]
-                )
-                for y, x in product(*starts):
-                    yield video[:, y : y + SIZE, x : x + SIZE].copy()
-            run = list(islice(frames, LENGTH))
+        for _ in range(max(most // run.size, 1)):
+            yield run
+            if len(run := np.array(list(islice(frames, LENGTH)))) < LENGTH:
+                return
+
+
+def _reduced(frame: Picture) -> Picture:
+    """A crop of a very large frame would show little."""
+    return np.asarray(Image.fromarray(frame).reduce(max(min(frame.shape[:2]) // LARGE, 1)))

@@ -158,7 +158,7 @@ def train(
             return windows.train(on_cpu, progress(scenes, "Reading scenes"), budget, start)
         first = None if from_scratch else start or foveate_weights.FOLDER
         if alone == VIDEO:
-            return video.train(job, clips, first)
+            return video.train(on_cpu, clips, first)
         if alone:
             return train_binned_and_bayer.train(on_cpu, alone, teacher or TEACHERS, first, size)
         policy = Duration(policy_minutes or 0, policy_steps)

@@ -13,7 +13,6 @@ from foveate.observer.saccadic.gaze import Saccadic
 from foveate.observer.superpixel.bayer import BayerGaze
 from foveate.observer.superpixel.gaze import SuperpixelGaze, finest_bin
 from foveate.observer.video import planning
-from foveate.observer.video.gaze import VideoGaze
 from foveate.observer.windows.finders import Contrast, Trained
 from foveate.observer.windows.video import windows_gaze
 from foveate.options import DEFAULTS, Options
@@ -50,6 +49,8 @@ def _default(config: ObserverConfig) -> Gaze:
     if not rows * columns <= config.allowance < config.height * config.width:
         return EvenGaze(config)
     if config.video and not config.options.policy and planning.runs_on(config):
+        from foveate.observer.video.gaze import VideoGaze  # OpenCV is slow to import
+
         return VideoGaze(config)
     if not (finest := finest_bin(config)):
         return BinnedGaze(config)

@@ -132,7 +132,7 @@ class SessionEpisode:
 
 def _observer_kind(request: Open) -> type[Observer | Tracker]:
     if request.track:
-        from foveate.targeting.video import Tracker  # OpenCV is optional, and slow to import
+        from foveate.targeting.video import Tracker  # SciPy is optional, and slow to import
 
         return Tracker
     return VideoObserver if request.video else Observer

@@ -50,7 +50,7 @@ OPERATIONS = {
     SPARSE_POLICY: 890,
     SPARSE_RECONSTRUCTOR: 23_420,
     WINDOW_POLICY: 8_000,
-    VIDEO: 3_000,
+    VIDEO: 1_070,
 }
 """The multiply-adds of each kind of network, for a pixel of its input."""
 

@@ -1,33 +1,42 @@
 """The default gaze on one frame of a video.
 
-Its one readout was planned from the frames before. A recurrent network carries the last picture
-along the motion that the new samples show, fuses the two, and says what to read next.
+Its one readout was planned from the frames before. The last picture is carried along the motion
+that the new samples show. A network then fuses the two, and forecasts what is worth reading next.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from foveate.arrays import Picture, is_grey
+from foveate.arrays import Picture
 from foveate.camera.glimpse import Glimpse
 from foveate.camera.readout import Colours
 from foveate.camera.superpixels import Fovea, Superpixels
-from foveate.observer.networks.tiles import Stacks
+from foveate.light import Floats
 from foveate.observer.protocol import Gaze, ObserverConfig, readout_of
-from foveate.observer.video.fusion import Fused, fuse
+from foveate.observer.video.fusion import Inputs, fuse
+from foveate.observer.video.memory import Memory, recall, remember
 from foveate.observer.video.planning import Schedule
-from foveate.observer.video.readings import read
+from foveate.observer.video.readings import Reading, read
+from foveate.observer.video.worth import worth_of
+
+
+class _Fused(NamedTuple):
+    reading: Reading
+    memory: Memory
+    forecast: Floats
 
 
 class VideoGaze(Gaze):
     def __init__(
-        self, config: ObserverConfig, schedule: Schedule | None = None, memory: Stacks = ()
+        self, config: ObserverConfig, schedule: Schedule | None = None, memory: Memory | None = None
     ) -> None:
         super().__init__(config)
         self._schedule, self._memory = schedule or Schedule.first(config), memory
         self._plan, self._bayer = self._schedule.plans[0], config.profile.colour_filter == "bayer"
         self._glimpses: list[Glimpse] = []
-        self._fused: Fused | None = None
+        self._fused: _Fused | None = None
 
     def readouts(self, allowance: int) -> Iterator[Superpixels]:
         if not self._glimpses:
@@ -48,17 +57,21 @@ class VideoGaze(Gaze):
     def picture(self) -> Picture:
         if not self._glimpses:
             return np.full((self.config.height, self.config.width, 3), 128, np.uint8)
-        return self._fuse().picture.copy()
+        reading, memory, _ = self._fuse()
+        reading.show_whole_cells(picture := memory.layers.picture(reading.curve))
+        return np.ascontiguousarray(picture[: self.config.height, : self.config.width])
 
     def next_frame(self) -> VideoGaze:
         if not self._glimpses:
             return self
-        _, worth, memory = self._fuse()
+        reading, memory, forecast = self._fuse()
+        worth = worth_of(forecast, memory, reading, self._schedule.pending, self.config.profile)
         return VideoGaze(self.config, self._schedule.advanced(worth), memory)
 
-    def _fuse(self) -> Fused:
+    def _fuse(self) -> _Fused:
         if self._fused is None:
-            grey = self._bayer and all(is_grey(each.samples) for each in self._glimpses)
-            reading, pending = read(self._glimpses, self.config), self._schedule.pending
-            self._fused = fuse(reading, self._memory, grey, pending, self.config)
+            prior = recall(self._memory, reading := read(self._glimpses, self.config))
+            inputs = Inputs.of(prior, self._memory, reading, self.config.profile)
+            cells, forecast = fuse(inputs, self.config.models)
+            self._fused = _Fused(reading, remember(self._memory, prior, cells), forecast)
         return self._fused
