@@ -32,7 +32,7 @@ from foveate.observer.presets import SACCADIC
 from foveate.options import Options
 from foveate.tasks.protocol import Answer
 
-MOST, MEAN = 0.125, 0.055
+MOST, MEAN = 0.13, 0.055
 """Early stop's budget, and about the mean that `default` then reads."""
 COSTS = ("images", "pixels", "glimpses", "passes")
 
