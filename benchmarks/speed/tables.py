@@ -79,37 +79,22 @@ def footprint() -> str:
 
 
 def streams() -> str:
-    rows = {
-        "a glimpse's round trip": "{round_trip[stream_ms]:.2f} ms",
-        "the same glimpse in the library": "{round_trip[library_ms]:.2f} ms",
-        "a client-held camera: each glimpse, over the library's time": (
-            "{client_held[extra_ms_a_glimpse]:.2f} ms"
-        ),
-        "the same, with connecting and closing": (
-            "{client_held[extra_ms_a_glimpse_with_connecting]:.2f} ms"
-        ),
-        "each of {memory[sessions]} open sessions": "{memory[megabytes_each]:.2f} MB",
-        "a paced session's rate ÷ the rate that it asked for": "{pacing[ratio]:.3f}",
-    }
-    return table(["", "measured"], rows.items()).format_map(result("speed")["streams"])
+    return (
+        "A glimpse's round trip takes {round_trip[stream_ms]:.1f} ms, against "
+        "{round_trip[library_ms]:.1f} ms in the library. A client's own camera adds "
+        "{client_held[extra_ms_a_glimpse]:.1f} ms a glimpse.\nEach of {memory[sessions]} sessions "
+        "holds {memory[megabytes_each]:.1f} MB. A paced one keeps {pacing[ratio]:.1%} of its rate."
+    ).format_map(result("speed")["streams"])
 
 
 def targeting() -> str:
-    rows = {
-        "a smooth 256×256 glimpse and the Bayesian searcher's step": (
-            "{search[steps_a_second]:.0f} a second"
-        ),
-        "the mutual-information map": (
-            "{information[times_faster]:,.0f} times as fast as scikit-learn, "
-            "which was timed on one window in 25"
-        ),
-        "1,000 simulated tracks": "{tracks[times_faster]:.0f} times as fast as a FilterPy loop",
-        "tracking in 768×576 video": "{video[frames_a_second]:.0f} frames a second",
-        "the same, writing the annotated video": (
-            "{video[annotated_frames_a_second]:.0f} frames a second"
-        ),
-    }
-    return table(["", "measured"], rows.items()).format_map(result("speed")["targeting"])
+    return (
+        "Tracking does {video[frames_a_second]:.0f} frames of 768×576 a second, or "
+        "{video[annotated_frames_a_second]:.0f} with the annotated video. The Bayesian searcher "
+        "takes {search[steps_a_second]:.0f} steps a second.\nThe mutual-information map is "
+        "{information[times_faster]:,.0f} times as fast as scikit-learn's, timed on one window in "
+        "25, and simulated tracks {tracks[times_faster]:.0f} times as fast as FilterPy's."
+    ).format_map(result("speed")["targeting"])
 
 
 def sizing() -> str:
