@@ -1,9 +1,13 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 import foveate
 from foveate import Camera, Fovea, FoveateError, Observer
 from foveate.episode import run
+from foveate.observer.presets import PRESETS
 
 
 def test_the_loop_by_hand_equals_reconstruct_however_often_it_is_asked(photo):
@@ -34,3 +38,18 @@ def test_a_glimpse_of_another_scene_or_sensor_is_refused(photo):
     with pytest.raises(FoveateError, match="binned sensor"):
         observer.see(foveate.reconstruct(photo, preset="uniform").glimpses[0])
     assert observer.pixels_read == 0
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("kind", [Observer, foveate.VideoObserver])
+def test_an_abandoned_observer_is_freed_without_the_collector(photo, preset, kind):
+    observer = kind(224, 224, preset=preset)
+    observer.see(Camera(photo).read(observer.next_readout()))
+    observer.reconstruct()
+    held = weakref.ref(observer), weakref.ref(observer._gaze)
+    gc.disable()
+    try:
+        del observer
+        assert [each() for each in held] == [None, None]
+    finally:
+        gc.enable()

@@ -31,7 +31,6 @@ class Observer:
 
     video = False
     pixels_read: int
-    operations: int
     _gaze: Gaze
     _plan: Iterator[Readout] | None
     _asked: Readout | None
@@ -43,17 +42,29 @@ class Observer:
         self.height, self.width = check_sides(height, width)
         self.budget = options.budget or (VIDEO_BUDGET if self.video else self._preset.budget)
         self.allowance = allowance(self.budget, self.height, self.width)
-        models = as_models(options.models, options.provider).counted(self._count)
+        # Nothing may refer back to the observer, or its arrays would wait for the collector.
+        self._operations: list[int] = []
+        models = as_models(options.models, options.provider).counted(self._operations.append)
         self._config = ObserverConfig(
             self.height, self.width, self.allowance, options, models, self.video
         )
         self.frame = 0
         self._begin_frame(None)
 
+    @property
+    def operations(self) -> int:
+        return sum(self._operations)
+
+    def take_operations(self) -> int:
+        """`operations`, which then counts from zero again."""
+        taken = self.operations
+        self._operations.clear()
+        return taken
+
     def next_readout(self) -> Readout | None:
         """What to read next, or None once the budget is spent. The same until a glimpse is seen."""
         if self._asked is None:
-            self._plan = self._plan or self._readouts()
+            self._plan = self._plan or _readouts(self._gaze, self.allowance - self.pixels_read)
             self._asked = self._fitted(readout) if (readout := next(self._plan, None)) else None
         return self._asked
 
@@ -109,21 +120,9 @@ class Observer:
     def _begin_frame(self, gaze: Gaze | None) -> None:
         self._gaze = gaze or self._preset.gaze(self._config)
         self._plan = self._asked = None
-        self.pixels_read = self.operations = 0
+        self.pixels_read = 0
+        self._operations.clear()
         self._colour_seen = gaze is not None and self._colour_seen
-
-    def _readouts(self) -> Iterator[Readout]:
-        """The gaze's plan. More exposures than it declares would get more than a frame's light."""
-        for count, readout in enumerate(self._gaze.readouts(self.allowance - self.pixels_read), 1):
-            if count > self._gaze.exposures and self._config.profile.shares_time:
-                raise OptionError(
-                    f"{type(self._gaze).__name__} takes more glimpses than its `exposures`, "
-                    f"which is {self._gaze.exposures}"
-                )
-            yield readout
-
-    def _count(self, operations: int) -> None:
-        self.operations += operations
 
     def _fitted(self, readout: Readout) -> Readout:
         """The readout with the exposure and the colours that the camera's profile calls for."""
@@ -149,6 +148,17 @@ class VideoObserver(Observer):
                 self.advance()
             self.frame = glimpse.frame
         super().see(glimpse)
+
+
+def _readouts(gaze: Gaze, allowance: int) -> Iterator[Readout]:
+    """The gaze's plan. More exposures than it declares would get more than a frame's light."""
+    for count, readout in enumerate(gaze.readouts(allowance), 1):
+        if count > gaze.exposures and gaze.config.profile.shares_time:
+            raise OptionError(
+                f"{type(gaze).__name__} takes more glimpses than its `exposures`, "
+                f"which is {gaze.exposures}"
+            )
+        yield readout
 
 
 def check_options(options: Options) -> None:

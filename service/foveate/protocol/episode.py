@@ -117,8 +117,7 @@ class SessionEpisode:
 
     def _count_operations(self) -> None:
         """Add what the observer's networks have done since this was last called."""
-        if isinstance(self.observer, Observer) and (done := self.observer.operations):
-            self.observer.operations = 0
+        if isinstance(self.observer, Observer) and (done := self.observer.take_operations()):
             self.ledger.totals += Totals(operations=done)
             self._count(Totals(operations=done))
 
