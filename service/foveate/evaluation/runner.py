@@ -3,17 +3,18 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import batched, chain
+from itertools import accumulate, batched, chain
 from typing import Any, NamedTuple, Self
 
 from foveate.arrays import Picture
 from foveate.camera.camera import load_scene
-from foveate.episode import Result
+from foveate.episode import Result, pair, result_of, saccades
 from foveate.errors import FoveateError, ImageError, ModelError
 from foveate.evaluation.cache import Compute, ResultCache, Shown, fingerprint
 from foveate.evaluation.fidelity import mse, ssim
 from foveate.evaluation.labels import Example
 from foveate.ledger import Totals
+from foveate.observer.observer import Observer
 from foveate.options import Options
 from foveate.stopping import Inquiry
 from foveate.tasks.protocol import Answer, Judge, Task
@@ -139,7 +140,9 @@ class Worker:
         self, run: Options, scenes: Sequence[Shown], stepwise: bool = False
     ) -> list[list[tuple[Answer, Result]]]:
         """Each scene's answers and results. At each step, those that still run are one batch."""
-        options = replace(run, size=None, early_stop=run.early_stop or stepwise)
+        options = replace(run, size=None)
+        if stepwise:
+            return [self._after_each_glimpse(options, *shown) for shown in scenes]
         inquiries = [
             Inquiry.begin(scene, options.seeded_by(scene.tobytes())) for scene, _ in scenes
         ]
@@ -151,9 +154,17 @@ class Worker:
         }:
             for n, answer in zip(running, self.answers(list(running.values())), strict=True):
                 steps[n].append((answer, inquiries[n].result))
-                if not stepwise:
-                    inquiries[n].hear(answer.value, answer.confidence)
-        return [own if stepwise else own[-1:] for own in steps]
+                inquiries[n].hear(answer.value, answer.confidence)
+        return [own[-1:] for own in steps]
+
+    def _after_each_glimpse(
+        self, run: Options, scene: Picture, label: Any
+    ) -> list[tuple[Answer, Result]]:
+        camera, observer = pair(scene, Observer, run.seeded_by(scene.tobytes()))
+        so_far = accumulate((glimpse,) for glimpse in saccades(camera, observer))
+        results = [result_of(observer, glimpses) for glimpses in so_far]
+        answers = self.answers([(result.image, label) for result in results])
+        return list(zip(answers, results, strict=True))
 
     def _episodes(self, run: Options, stepwise: bool, scenes: Sequence[Shown]) -> list[Any]:
         return [
@@ -280,7 +291,7 @@ def measure(
 ) -> Measurements:
     """Score the judge on each original, and on the picture that each run makes of it.
 
-    Runs that are also in `stepwise` are scored after each of early stop's steps, and never stop.
+    Runs that are also in `stepwise` are scored after each glimpse, and never stop early.
     All runs share each scene, so the first run's options say how images are read.
     """
     runs = [run for n, run in enumerate(runs) if run not in runs[:n]]

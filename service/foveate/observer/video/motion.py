@@ -65,11 +65,11 @@ def carried(values: Floats, flow: Flow) -> Floats:
 def moved(layers: Layers, flow: Flow) -> Layers:
     """The picture, moved along the flow. Bilinear sampling would blur it from frame to frame."""
     # One more cell on each side, since resizing holds the outermost centres' values to the edge.
-    wide = np.asarray(cv2.copyMakeBorder(flow, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
+    wide: Flow = np.asarray(cv2.copyMakeBorder(flow, 1, 1, 1, 1, cv2.BORDER_REPLICATE))
     centres = sources(wide) - 0.5
 
     def layer(values: Floats, side: int, how: int) -> Floats:
-        places = np.asarray(cv2.resize(side * centres - 0.5, None, fx=side, fy=side))
+        places: Floats = np.asarray(cv2.resize(side * centres - 0.5, None, fx=side, fy=side))
         return _sampled(values, places[side:-side, side:-side], how)
 
     grey = layer(layers.grey, CELL, cv2.INTER_CUBIC)
