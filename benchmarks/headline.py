@@ -51,7 +51,7 @@ def headline() -> str:
     return (
         f"{table(header, rows)}\n\nOn photographs, even bins need {plain:.1f} times our pixels, or "
         f"{fair:.1f} times with a network. A 224×224 image takes\n"
-        f"{times['default 0.1'] / times['resnet']:.2f} of the time of a ResNet-50 pass."
+        f"{times['default'] / times['resnet']:.2f} of the time of a ResNet-50 pass."
     )
 
 

@@ -3,6 +3,7 @@
 import os
 import time
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice, product
@@ -128,12 +129,12 @@ def flicker(clip: Clip, pictures: dict[int, Picture]) -> float:
 
 def pace(frames: Sequence[Picture], count: int = 200) -> dict[str, float]:
     """The simulated camera is included, and decoding is not."""
-    results = foveate.reconstruct_video(islice(cycle([*frames, *frames[::-1]]), count + 1))
-    next(results)
-    start = time.perf_counter()
-    memory = [resident_megabytes(os.getpid()) for _ in results]
-    rate = count / (time.perf_counter() - start)
-    return {"frames": count, "rate": rate, "settled_mb": memory[50], "final_mb": memory[-1]}
+    results = foveate.reconstruct_video(cycle([*frames, *frames[::-1]]))
+    deque(islice(results, 50), 0)
+    settled, start = resident_megabytes(os.getpid()), time.perf_counter()
+    deque(islice(results, count - 50), 0)
+    rate, final = (count - 50) / (time.perf_counter() - start), resident_megabytes(os.getpid())
+    return {"frames": count, "rate": rate, "settled_mb": settled, "final_mb": final}
 
 
 def picture() -> None:

@@ -38,14 +38,11 @@ def beside_resnet() -> dict[str, float]:
         resnet = runtime.session(path)
     scenes = [scene_of(224, 224, photo) for photo in range(len(PHOTOS))]
 
-    def episodes(budget: float | None, preset: str) -> None:
+    def episodes(preset: str) -> None:
         for scene in scenes:
-            foveate.reconstruct(scene, budget, preset)
+            foveate.reconstruct(scene, preset=preset)
 
-    budgets = (("default", 0.1), ("default", 0.25), ("uniform", 0.1))
-    calls = {f"{preset} {budget}": partial(episodes, budget, preset) for preset, budget in budgets}
-    others = (preset for preset in PRESETS if preset not in dict(budgets))
-    calls |= {preset: partial(episodes, None, preset) for preset in others}
+    calls = {preset: partial(episodes, preset) for preset in PRESETS}
     calls["resnet"] = lambda: [resnet.run(None, {"x": batch.numpy()}) for _ in scenes]
     return {name: taken / len(scenes) for name, taken in milliseconds(calls, 11).items()}
 

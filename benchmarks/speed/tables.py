@@ -12,11 +12,8 @@ LOAD = 0.7
 def episode() -> str:
     times = dict(result("speed")["episode_ms"])
     resnet = times.pop("resnet")
-    shares = ", ".join(
-        "`{}`{}{}".format(*key.partition(" ")).replace(" ", " at ") + f" {taken / resnet:.2f}"
-        for key, taken in times.items()
-    )
-    return f"The pass takes {resnet:.0f} ms. Episodes take these shares of it: {shares}."
+    shares = (f"`{key}` {taken / resnet:.2f}" for key, taken in times.items())
+    return f"The pass takes {resnet:.0f} ms. Episodes take these shares of it: {', '.join(shares)}."
 
 
 def large() -> str:
@@ -34,7 +31,8 @@ def large() -> str:
 
 def interfaces() -> str:
     def cell(times: dict[str, float], name: str) -> str:
-        taken = times[name]
+        if not (taken := times[name]):
+            return "–"
         return f"{taken / 1000:.1f}" if name == "command" else f"{taken / times['library']:.2f}"
 
     rows = (
