@@ -20,6 +20,7 @@ import numpy as np
 import pytest
 
 from foveate import Feed, FoveateError
+from foveate.cli.console import print_json
 from foveate.images.clips import frames_of, open_clip, open_feed
 from foveate.images.video.live import BACKLOG
 from foveate.images.video.writer import write_clip
@@ -173,6 +174,11 @@ def test_a_command_that_takes_no_address_shows_no_password(line, tmp_path):
     assert SECRET not in done.stdout + done.stderr
     if "--json" in line:
         assert json.loads(done.stdout)[0]["input"] == "rtsp://..."
+
+
+def test_json_stays_valid_where_a_hidden_address_ends_in_a_quote(capsys):
+    print_json({"error": f'"rtsp:/admin:{SECRET}@host" is é'})
+    assert json.loads(capsys.readouterr().out) == {"error": '"rtsp://... is é'}
 
 
 def test_a_text_never_opens_a_connection():

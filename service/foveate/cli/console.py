@@ -10,8 +10,9 @@ import typer
 
 from foveate.escaping import for_terminal
 
-_ADDRESS = re.compile(r"\b(rtsps?|https?):/(?!/)\S*?(?=\"?[,:]?(\s|$))", re.IGNORECASE)
+_ADDRESS = re.compile(r"\b(rtsps?|https?):/(?!/)\S*", re.IGNORECASE)
 """An address that a command took for a path, which has lost a slash. It may hold a password."""
+_JSON_STRING = re.compile(r'"(?:\\.|[^"\\])*"')
 
 
 def say(line: str, err: bool = False) -> None:
@@ -20,7 +21,10 @@ def say(line: str, err: bool = False) -> None:
 
 
 def print_json(report: object) -> None:
-    typer.echo(_without_addresses(json.dumps(report, indent=2)))
+    def hidden(string: re.Match[str]) -> str:
+        return json.dumps(_without_addresses(json.loads(string[0])))
+
+    typer.echo(_JSON_STRING.sub(hidden, json.dumps(report, indent=2)))
 
 
 def print_report(report: Mapping[str, object], line: str, as_json: bool) -> None:
