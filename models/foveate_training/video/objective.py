@@ -32,11 +32,11 @@ class VideoObjective:
         self._turns = cycle(
             [episodes(network, footage, each) for each in self._random.spawn(EPISODES)]
         )
-        self.examples: deque[Example] = deque(maxlen=KEPT)
+        self._examples: deque[Example] = deque(maxlen=KEPT)
 
     def loss(self) -> Tensor:
-        self.examples.extend(map(next, islice(self._turns, FRESH)))
-        drawn = [self.examples[n] for n in self._random.integers(len(self.examples), size=BATCH)]
+        self._examples.extend(map(next, islice(self._turns, FRESH)))
+        drawn = [self._examples[n] for n in self._random.integers(len(self._examples), size=BATCH)]
         inputs, truth, sources, seen, errors = zip(*drawn, strict=True)
         outputs = self.network(*map(torch.cat, zip(*inputs, strict=True)))
         wrong = [

@@ -31,6 +31,7 @@ from foveate_training.weights import load_weights, save_weights
 SIZE, LENGTH = 224, 40
 """Photographs are held as squares of this side, and clips in runs of this many frames."""
 LARGE = 480
+"""Frames are reduced while their shorter side stays at least this."""
 SCORED, PANNED, SPEED = 12, 20, 3
 """The score is of this many photographs, each panned for this many frames by this many pixels."""
 

@@ -139,7 +139,7 @@ class Worker:
     def steps(
         self, run: Options, scenes: Sequence[Shown], stepwise: bool = False
     ) -> list[list[tuple[Answer, Result]]]:
-        """Each scene's answers and results. At each step, those that still run are one batch."""
+        """Each scene's last answer and result, or all if `stepwise`. Each step is one batch."""
         options = replace(run, size=None)
         if stepwise:
             return [self._after_each_glimpse(options, *shown) for shown in scenes]
@@ -153,9 +153,9 @@ class Worker:
             if (picture := inquiry.next_picture()) is not None
         }:
             for n, answer in zip(running, self.answers(list(running.values())), strict=True):
-                steps[n].append((answer, inquiries[n].result))
+                steps[n] = [(answer, inquiries[n].result)]
                 inquiries[n].hear(answer.value, answer.confidence)
-        return [own[-1:] for own in steps]
+        return steps
 
     def _after_each_glimpse(
         self, run: Options, scene: Picture, label: Any
